@@ -6,11 +6,8 @@ from bayescourse.checks.predictive import predictive_check
 from bayescourse.checks.simulation import simulate
 from bayescourse.data import datasets
 from bayescourse.data.tables import read_table
-from bayescourse.inference.evidence import bridge_sampling, importance_sampling
-from bayescourse.inference.grid import grid
-from bayescourse.inference.laplace import laplace
-from bayescourse.inference.metropolis import metropolis
-from bayescourse.inference.savage_dickey import savage_dickey
+from bayescourse.integrate.grid import grid
+from bayescourse.integrate.laplace import laplace
 from bayescourse.models.beta_binomial import beta_binomial
 from bayescourse.models.bootstrap import bayesian_bootstrap
 from bayescourse.models.glm import glm
@@ -26,6 +23,9 @@ from bayescourse.results import diagnostics
 from bayescourse.results.bayes_factor import BayesFactor
 from bayescourse.results.diagnostics import ConvergenceWarning
 from bayescourse.results.posterior import Posterior, interval
+from bayescourse.samplers.any_density import metropolis
+from bayescourse.samplers.evidence import bridge_sampling, importance_sampling
+from bayescourse.samplers.savage_dickey import savage_dickey
 from bayescourse.warning import ModelWarning, PriorWarning
 
 __all__ = [

@@ -9,10 +9,11 @@ PACKAGE = Path(__file__).parents[1] / "bayescourse"
 LAYERS = [
     {"cli", "course"},
     {"models", "bayes_factor", "checks"},
-    {"inference"},
+    {"samplers"},
+    {"integrate"},
     {"results", "plots"},
-    {"data", "design", "priors"},
-    {"aliases", "progress", "warning"},
+    {"data", "design", "priors", "families"},
+    {"aliases", "progress", "special", "warning"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

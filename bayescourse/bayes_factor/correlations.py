@@ -11,10 +11,10 @@ from bayescourse.bayes_factor import arguments
 from bayescourse.bayes_factor.arguments import RELATIONS, TRUNCATIONS, Alternative
 from bayescourse.bayes_factor.t_tests import t_p_value
 from bayescourse.data.validation import as_numbers, as_positive, require, require_same_labels
-from bayescourse.inference.quadrature import draw, log_integral
-from bayescourse.inference.special import log_rising
+from bayescourse.integrate.quadrature import draw, log_integral
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.results.posterior import Posterior, independent_shape
+from bayescourse.special import log_rising
 
 SERIES_FROM_N = 20
 

@@ -12,10 +12,10 @@ from bayescourse.bayes_factor import arguments
 from bayescourse.bayes_factor.arguments import RELATIONS, TRUNCATIONS, Alternative
 from bayescourse.bayes_factor.tables.rare_events import caution, has_rare_outcome
 from bayescourse.data.validation import as_counts, as_numbers, as_positive, as_trials, require, require_same_labels
-from bayescourse.inference.quadrature import draw, log_integral
-from bayescourse.inference.special import log_beta_ratio
+from bayescourse.integrate.quadrature import draw, log_integral
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.results.posterior import Posterior, independent_shape
+from bayescourse.special import log_beta_ratio
 
 
 def binomial(

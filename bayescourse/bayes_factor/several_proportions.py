@@ -13,11 +13,11 @@ from bayescourse.bayes_factor.tables.classical import pearson
 from bayescourse.bayes_factor.tables.log_odds_draws import draw_cells
 from bayescourse.bayes_factor.tables.rare_events import table_caution
 from bayescourse.data.validation import as_counts, as_positive, as_trials, require, require_same_labels
-from bayescourse.inference.quadrature import draw, log_integral
-from bayescourse.inference.special import log_beta_ratio
+from bayescourse.integrate.quadrature import draw, log_integral
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.results.blocks import slices
 from bayescourse.results.posterior import Posterior, independent_shape
+from bayescourse.special import log_beta_ratio
 
 GROUPS_AT_A_TIME = 64
 

@@ -14,7 +14,7 @@ from numpy.polynomial import chebyshev
 
 from bayescourse.aliases import Array
 from bayescourse.design.factorisation import Factorisation
-from bayescourse.inference import quadrature
+from bayescourse.integrate import quadrature
 
 INTERPOLATION_ERROR = 1e-7
 CELLS = 512

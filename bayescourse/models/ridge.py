@@ -8,7 +8,7 @@ import pandas as pd
 from bayescourse.aliases import Array, Missing, Seed
 from bayescourse.data.seeds import as_generator
 from bayescourse.design.matrix import build_design
-from bayescourse.inference import quadrature
+from bayescourse.integrate import quadrature
 from bayescourse.models.linear.posterior import in_data_units
 from bayescourse.models.penalised import PenalisedPosterior, Spectrum
 from bayescourse.priors.penalty import LogLogistic, PenaltyPrior

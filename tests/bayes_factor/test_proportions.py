@@ -5,7 +5,7 @@ from scipy import special, stats
 
 import bayescourse as bc
 from bayescourse import bayes_factor as bf
-from bayescourse.inference.special import log_beta_ratio
+from bayescourse.special import log_beta_ratio
 
 TABLES = ENTRIES["tables.bf"]["data"]
 Y, N = (np.array([TABLES[name][part] for name in "ABC"]) for part in "yn")

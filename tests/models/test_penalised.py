@@ -9,7 +9,7 @@ from sklearn.linear_model import Lasso
 
 import bayescourse as bc
 from bayescourse import priors
-from bayescourse.inference.full_conditionals import truncated_gamma
+from bayescourse.samplers.full_conditionals import truncated_gamma
 
 ess, mcse = bc.diagnostics.ess, bc.diagnostics.mcse
 DIABETES = bc.datasets.load("diabetes")

@@ -7,7 +7,7 @@ from statsmodels.tsa.stattools import acf
 
 import bayescourse as bc
 from bayescourse import diagnostics
-from bayescourse.inference.chains import count_chains, run_chains
+from bayescourse.samplers.chains import count_chains, run_chains
 
 TABLE = pd.read_csv(EXPECTED / "draws.csv")
 CHAINS = {name: TABLE[name].to_numpy().reshape(4, 300) for name in ENTRIES["diagnostics.rhat"]["labels"]}

@@ -7,7 +7,7 @@ from bayescourse.bayes_factor.analysis_of_variance.integrand import Integrand
 from bayescourse.bayes_factor.analysis_of_variance.layout import Model
 from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
 from bayescourse.bayes_factor.analysis_of_variance.two_stage import TwoStage
-from bayescourse.inference import cubature, quadrature
+from bayescourse.integrate import cubature, quadrature
 from bayescourse.progress import progress
 
 TOLERANCE = 2e-5

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from bayescourse.aliases import Array
-from bayescourse.inference.cubature import SETS, Cubature
+from bayescourse.integrate.cubature import SETS, Cubature
 
 FIRST_POINTS = 32
 NUDGE = 2.0**-31  # keeps a Sobol point off the edge of the cube

@@ -12,7 +12,7 @@ from scipy import special
 from bayescourse.aliases import Array
 from bayescourse.bayes_factor.analysis_of_variance import importance
 from bayescourse.bayes_factor.analysis_of_variance.integrand import Integrand
-from bayescourse.inference.cubature import Cubature
+from bayescourse.integrate.cubature import Cubature
 from bayescourse.models.jzs import log_prior
 from bayescourse.results.blocks import slices
 

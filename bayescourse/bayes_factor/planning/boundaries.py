@@ -10,7 +10,7 @@ from bayescourse.aliases import Array
 from bayescourse.bayes_factor.arguments import side_of
 from bayescourse.bayes_factor.t_tests import evidence
 from bayescourse.data.validation import number, positive, require
-from bayescourse.inference.quadrature import log_integral
+from bayescourse.integrate.quadrature import log_integral
 
 FURTHEST = 20.0  # the search runs over arsinh t, so this is |t| = 2.4e8
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)

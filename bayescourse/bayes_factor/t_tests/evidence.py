@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import factorial
 
 from bayescourse.aliases import Array
-from bayescourse.inference.quadrature import draw, log_integral
+from bayescourse.integrate.quadrature import draw, log_integral
 
 LOG_PI = np.log(np.pi)
 _POWERS = np.arange(1, 26)

@@ -5,7 +5,7 @@ from scipy.special import gammaln, logsumexp
 
 from bayescourse.aliases import Array
 from bayescourse.data.validation import require_memory
-from bayescourse.inference.special import log_rising
+from bayescourse.special import log_rising
 
 PLANS = {
     "joint": "the grand total fixed",

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from bayescourse.aliases import Array
 from bayescourse.bayes_factor.tables.many_columns import cell_hump, cell_peak
-from bayescourse.inference.chains import count_chains, run_chains
+from bayescourse.samplers.chains import count_chains, run_chains
 
 PROPOSAL_DF = 8
 STEPS_PER_DRAW = 2

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from bayescourse.aliases import Array
-from bayescourse.inference.quadrature import log_integral
+from bayescourse.integrate.quadrature import log_integral
 
 SETS = 16  # of points, whose spread measures the error
 POINTS_AT_A_TIME = 128

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betaln, logit
 
 from bayescourse.aliases import Array
-from bayescourse.inference.quadrature import log_integral
+from bayescourse.integrate.quadrature import log_integral
 from bayescourse.results.blocks import slices
 
 GROUPS_AT_A_TIME = 16

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 from bayescourse.aliases import Array
-from bayescourse.inference.special import log_rising
 from bayescourse.priors.beta_binomial import BetaBinomialPrior
+from bayescourse.special import log_rising
 
 # Beyond this the groups' rates are equal to a hundred digits, and K itself would soon overflow.
 LARGEST_LOG_K = 300.0

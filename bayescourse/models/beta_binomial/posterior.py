@@ -21,15 +21,15 @@ from bayescourse.data.validation import (
     suggestion,
     whole_number,
 )
-from bayescourse.inference.adapted_grid import adapt_1d, adapt_2d
-from bayescourse.inference.density import density_and_start
-from bayescourse.inference.mode import find_mode
-from bayescourse.inference.special import log_beta_ratio
+from bayescourse.integrate.adapted_grid import adapt_1d, adapt_2d
+from bayescourse.integrate.density import density_and_start
+from bayescourse.integrate.mode import find_mode
 from bayescourse.models.beta_binomial.density import BetaBinomialDensity, beta_shapes, log_choose
 from bayescourse.priors.beta_binomial import BetaBinomialPrior
 from bayescourse.progress import progress
 from bayescourse.results.blocks import fill, pooled
 from bayescourse.results.posterior import IMPROPER_PRIOR, Posterior
+from bayescourse.special import log_beta_ratio
 
 MOST_TRIALS_FOR_PMF = 100_000
 

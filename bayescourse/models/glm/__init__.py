@@ -13,8 +13,7 @@ from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import one_of, require, require_memory, whole_number
 from bayescourse.design.factorisation import Factorisation, factorise
 from bayescourse.design.matrix import INTERCEPT, Design, build_design
-from bayescourse.inference.density import Density
-from bayescourse.inference.independence import sample_independently
+from bayescourse.integrate.density import Density
 from bayescourse.models.glm.density import GlmDensity
 from bayescourse.models.glm.families import FAMILIES, Bernoulli, Family
 from bayescourse.models.glm.posterior import GlmPosterior, Size
@@ -23,6 +22,7 @@ from bayescourse.models.stated_prior import fit_and_check
 from bayescourse.priors import HalfCauchy, Independent, Normal
 from bayescourse.priors.scale import ScalePrior, report_pressure
 from bayescourse.results.posterior import DEFAULT_DRAWS
+from bayescourse.samplers.independence import sample_independently
 
 MOST_COEFFICIENTS = 500
 SEPARATION = (

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import linalg, optimize
 
 from bayescourse.aliases import Array
-from bayescourse.inference.t_proposal import TProposal
 from bayescourse.models.glm.families import Family
 from bayescourse.models.glm.prior import CoefficientPrior
 from bayescourse.priors.scale import ScalePrior, Uniform
 from bayescourse.results.blocks import slices
+from bayescourse.samplers.t_proposal import TProposal
 
 # A block of this many rows and points stays in the processor's cache.
 ROWS_PER_BLOCK = 1000

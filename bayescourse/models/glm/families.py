@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from bayescourse.aliases import Array
-from bayescourse.inference.special import log_rising
+from bayescourse.special import log_rising
 
 # NumPy's Poisson generator stops near 9e18. Long before that, Poisson noise is invisible.
 LARGEST_POISSON_MEAN = 1e18

@@ -11,13 +11,13 @@ from bayescourse.aliases import Array
 from bayescourse.data.columns import as_frame, select_columns
 from bayescourse.data.validation import as_counts, as_positive
 from bayescourse.design.matrix import Design
-from bayescourse.inference.evidence import MarginalLikelihood, bridge_sampling
 from bayescourse.models.glm.density import GlmDensity
 from bayescourse.models.glm.overdispersion import report_overdispersion
 from bayescourse.models.glm.separation import is_separated
 from bayescourse.priors import HalfCauchy, InverseGamma
 from bayescourse.results.blocks import pooled
 from bayescourse.results.regression import RegressionPosterior
+from bayescourse.samplers.evidence import MarginalLikelihood, bridge_sampling
 
 
 @dataclass(frozen=True)

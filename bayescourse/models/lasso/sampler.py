@@ -9,11 +9,12 @@ from scipy import special
 from bayescourse.aliases import Array
 from bayescourse.data.validation import require_memory
 from bayescourse.design.factorisation import Factorisation
-from bayescourse.inference.chains import count_chains, run_chains
-from bayescourse.inference.full_conditionals import accept, truncated_gamma, update_sigma
 from bayescourse.models.lasso.systems import Tall, system_for
 from bayescourse.models.penalised import Spectrum
 from bayescourse.priors.penalty import PenaltyPrior, UnscaledLaplace
+from bayescourse.samplers.chains import count_chains, run_chains
+from bayescourse.samplers.full_conditionals import truncated_gamma, update_sigma
+from bayescourse.samplers.metropolis import accept
 
 # A Laplace with rate lambda has the variance of a normal with precision lambda² / 2.
 RIDGE_RATIO = 2.0

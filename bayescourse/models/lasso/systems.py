@@ -7,7 +7,7 @@ for each chain. ``rss`` is the part of the sum of squares that was removed befor
 import numpy as np
 
 from bayescourse.aliases import Array
-from bayescourse.inference.full_conditionals import back_substitute
+from bayescourse.samplers.full_conditionals import back_substitute
 
 # Keeps a Cholesky factorisation possible when columns are collinear to within rounding.
 PADDING = 1 + 1e-14

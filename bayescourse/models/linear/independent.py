@@ -14,13 +14,13 @@ from scipy import linalg, special
 
 from bayescourse.aliases import Array
 from bayescourse.design.factorisation import Factorisation
-from bayescourse.inference import quadrature
-from bayescourse.inference.evidence import MarginalLikelihood
+from bayescourse.integrate import quadrature
 from bayescourse.models.linear.posterior import LinearPosterior
 from bayescourse.models.stated_prior import require_proper_posterior
 from bayescourse.priors import Independent, InverseGamma, Uniform
 from bayescourse.priors.scale import report_pressure
 from bayescourse.results.posterior import IMPROPER_PRIOR
+from bayescourse.samplers.evidence import MarginalLikelihood
 
 
 def _singular_values(matrix: Array) -> tuple[Array, Array, Array]:

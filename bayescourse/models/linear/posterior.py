@@ -6,8 +6,8 @@ import numpy as np
 
 from bayescourse.aliases import Array
 from bayescourse.design.factorisation import Factorisation
-from bayescourse.inference.evidence import MarginalLikelihood
 from bayescourse.results.regression import RegressionPosterior
+from bayescourse.samplers.evidence import MarginalLikelihood
 
 
 class Moments(NamedTuple):

@@ -11,15 +11,15 @@ from scipy import special
 from bayescourse.aliases import Array, Seed
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_positive, as_vector, one_of, require_same_labels
-from bayescourse.inference.adapted_grid import adapt_1d
-from bayescourse.inference.chains import count_chains
-from bayescourse.inference.density import Density
-from bayescourse.inference.metropolis.chains import Chains
-from bayescourse.inference.t_proposal import TProposal
+from bayescourse.integrate.adapted_grid import adapt_1d
+from bayescourse.integrate.density import Density
 from bayescourse.models.group_labels import group_labels
 from bayescourse.models.meta_analysis.posterior import MetaAnalysisPosterior, Studies, log_normal
 from bayescourse.priors.meta_analysis import MetaAnalysisPrior
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, independent_shape
+from bayescourse.samplers.chains import count_chains
+from bayescourse.samplers.t_proposal import TProposal
+from bayescourse.samplers.tuning import Chains
 
 LOG_TAU_RANGE = 100.0  # either side of the standard errors; τ² would overflow not far beyond
 # The default prior on τ. Its tail is heavier than the Cauchy's, so that two studies that disagree can overrule it.

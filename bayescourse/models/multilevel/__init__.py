@@ -13,11 +13,7 @@ from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import positive, quoted, suggestion, whole_number
 from bayescourse.design.factorisation import factorise
 from bayescourse.design.matrix import INTERCEPT, Design, build_design
-from bayescourse.inference.density import Density
-from bayescourse.inference.evidence import bridge_sampling
-from bayescourse.inference.independence import sample_independently
-from bayescourse.inference.metropolis.chains import first_proposal
-from bayescourse.inference.t_proposal import TProposal
+from bayescourse.integrate.density import Density
 from bayescourse.models.multilevel.density import MultilevelDensity, ScaledPrior
 from bayescourse.models.multilevel.groups import Groups, summarise_groups, too_few_groups, within_group_sigma
 from bayescourse.models.multilevel.posterior import GroupEffects, MultilevelPosterior
@@ -25,6 +21,10 @@ from bayescourse.models.stated_prior import fit_and_check, with_sigma
 from bayescourse.priors import HalfCauchy, Independent, Normal
 from bayescourse.priors.scale import ScalePrior, report_pressure
 from bayescourse.results.posterior import DEFAULT_DRAWS
+from bayescourse.samplers.evidence import bridge_sampling
+from bayescourse.samplers.independence import sample_independently
+from bayescourse.samplers.t_proposal import TProposal
+from bayescourse.samplers.tuning import first_proposal
 
 MOST_VARYING = 6
 NO_MARGINAL_LIKELIHOOD = (

@@ -11,10 +11,10 @@ import numpy as np
 from bayescourse.aliases import Array
 from bayescourse.design.factorisation import ROUNDING
 from bayescourse.design.matrix import Design
-from bayescourse.inference.full_conditionals import back_substitute
 from bayescourse.priors import Independent, InverseGamma
 from bayescourse.priors.scale import FlatInLog
 from bayescourse.results.captions import two_valued_response
+from bayescourse.samplers.full_conditionals import back_substitute
 
 MOST_STARTS = 24
 MOST_EM_STEPS = 300

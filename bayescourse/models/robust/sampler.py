@@ -3,9 +3,10 @@
 import numpy as np
 
 from bayescourse.aliases import Array
-from bayescourse.inference.chains import count_chains, run_chains
-from bayescourse.inference.full_conditionals import accept, back_substitute, update_sigma
 from bayescourse.models.robust.density import TModel, find_modes
+from bayescourse.samplers.chains import count_chains, run_chains
+from bayescourse.samplers.full_conditionals import back_substitute, update_sigma
+from bayescourse.samplers.metropolis import accept
 
 FLOATS_PER_STEP = 40_000
 MANY_ROWS = 500

@@ -1,0 +1,1 @@
+"""The distributions of a response, given its linear predictor."""

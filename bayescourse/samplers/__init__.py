@@ -1,0 +1,1 @@
+"""Samplers, and estimates made from their draws. None of them knows a model."""

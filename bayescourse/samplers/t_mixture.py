@@ -1,0 +1,55 @@
+"""A mixture of t distributions, which can follow a skewed or curved posterior as one t cannot."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from bayescourse.aliases import Array
+from bayescourse.samplers.metropolis import Jump
+from bayescourse.samplers.t_proposal import TProposal, standard_t
+
+SHARE_OF_WHOLE = 0.2
+# A chain sticks wherever the proposal is too thin, so it pays to err on the wide side.
+WIDENING = 1.2
+
+
+class TMixture(Jump):
+    """Draws from ``parts[k]`` with probability ``shares[k]``."""
+
+    def __init__(self, parts: Sequence[TProposal], shares: Array) -> None:
+        self.dfs, self.cuts = np.array([part.df for part in parts]), shares.cumsum()[:-1]
+        self.centres, self.roots = np.array([part.centre for part in parts]), np.array([part.root for part in parts])
+        self.inverse_roots = np.array([part.inverse_root for part in parts])
+        self.log_peaks = np.log(shares) + [part.log_peak for part in parts]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        part = self.cuts.searchsorted(rng.random(count))
+        z = standard_t(self.dfs[part], count, self.centres.shape[1], rng)
+        return self.centres[part] + np.einsum("nij,nj->ni", self.roots[part], z)
+
+    def log_terms(self, points: Array) -> Array:
+        """The log of each part's share times its density, shaped (part, point)."""
+        z, df = self.inverse_roots @ (points.T - self.centres[..., None]), self.dfs[:, None]
+        return self.log_peaks[:, None] - (df + points.shape[1]) / 2 * np.log1p((z**2).sum(axis=1) / df)
+
+    def log_density(self, points: Array) -> Array:
+        return np.logaddexp.reduce(self.log_terms(points))
+
+
+def fit_mixture(whole: TProposal, points: Array, count: int = 3) -> TMixture:
+    """Fit `count` parts to draws by the EM algorithm, and add `whole`, their single t, to keep its tails."""
+    z, size = whole.standardise(points), points.shape[1]
+    # Start from slices across the direction in which the draws are most skewed.
+    along = z @ (np.log1p((z**2).sum(axis=1)) @ (z - z.mean(axis=0)))
+    members = np.eye(count)[:, along.argsort().argsort() * count // len(z)]
+    # Wide parts with heavy tails would propose points so far out that a user's density loses all its digits.
+    parts = [replace(whole, df=5 + 2 * whole.df)] * count
+    for _ in range(4):
+        counts = members.sum(axis=1)
+        trusts = counts / (counts + 5 * size**2)
+        parts = [part.refit(points, trusts[k], members[k], rounds=1) for k, part in enumerate(parts)]
+        members = special.softmax(TMixture(parts, counts / len(z)).log_terms(points), axis=0)
+    parts = [replace(part, root=WIDENING * part.root) for part in parts]
+    return TMixture([whole, *parts], np.r_[SHARE_OF_WHOLE, (1 - SHARE_OF_WHOLE) * counts / len(z)])
