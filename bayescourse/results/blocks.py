@@ -1,13 +1,11 @@
 """Work on large arrays of draws a block at a time, which spares memory and lets a progress bar move."""
 
-from collections.abc import Callable, Iterable, Sequence
-
-import numpy as np
+from collections.abc import Callable, Iterable
 
 from bayescourse.aliases import Array
 from bayescourse.progress import progress
 
-FLOATS_PER_BLOCK = 1_000_000
+FLOATS_PER_BLOCK = 250_000  # the one block size of the library: 2 MB, which a processor's cache can hold
 
 
 def slices(count: int, size: int) -> list[slice]:
@@ -16,9 +14,10 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def blocks(count: int, floats_each: int, description: str) -> Iterable[slice]:
-    """Slices of a size that suits items of ``floats_each`` numbers, with a progress bar."""
-    return progress(slices(count, FLOATS_PER_BLOCK // max(1, floats_each)), description)
+def blocks(count: int, floats_each: int, description: str | None = None) -> Iterable[slice]:
+    """Slices of a size that suits items of ``floats_each`` numbers. A ``description`` adds a progress bar."""
+    parts = slices(count, FLOATS_PER_BLOCK // max(1, floats_each))
+    return progress(parts, description) if description else parts
 
 
 def pooled(draws: Array) -> Array:
@@ -32,17 +31,3 @@ def fill(out: Array, compute: Callable[[slice], Array], description: str) -> Arr
     for at in blocks(len(rows), rows.shape[1], description):
         rows[at] = compute(at)
     return rows.reshape(out.shape)
-
-
-def quantiles(columns: Array, levels: Sequence[float]) -> Array:
-    """``np.quantile(columns, levels, axis=0)`` for a matrix. NumPy sorts several times faster than it selects."""
-    count, width = columns.shape
-    places = np.multiply(levels, count - 1)
-    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
-    found = np.empty((width, len(levels)))
-    for at in blocks(width, count, "Finding quantiles"):
-        ordered = np.array(columns[:, at].T, dtype=float, order="C")
-        ordered.sort()
-        found[at] = ordered[:, below] + (places - below) * (ordered[:, above] - ordered[:, below])
-        found[at][np.isnan(ordered[:, -1])] = np.nan
-    return found.T

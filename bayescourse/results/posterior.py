@@ -11,7 +11,6 @@ import pandas as pd
 from bayescourse.aliases import Array
 from bayescourse.data.validation import between_0_and_1, one_of, require_memory, suggestion, whole_number
 from bayescourse.results import diagnostics
-from bayescourse.results.blocks import quantiles
 from bayescourse.results.display import Tabulated
 from bayescourse.warning import warn
 
@@ -33,10 +32,10 @@ class UnknownParameterError(KeyError, ValueError):
 
 
 def independent_shape(draws: int, parameters: int = 1) -> tuple[int, int]:
-    """The (chain, draw) shape for independent draws: four nominal chains where they divide evenly."""
+    """The (chain, draw) shape of every fit: four rows where they divide evenly, and otherwise one."""
     draws = whole_number(draws, "draws")
     require_memory(3 * draws * parameters, f"{draws:,} draws of {parameters:,} parameters")
-    chains = 4 if draws % 4 == 0 and draws >= 16 else 1
+    chains = 4 if draws % 4 == 0 else 1
     return chains, draws // chains
 
 
@@ -47,13 +46,14 @@ def interval(draws: Any, probability: float = 0.95) -> Array:
     array([ 5., 95.])
     """
     tail = (1 - between_0_and_1(probability, "probability")) / 2
-    values = np.asarray(draws)
-    columns = values.reshape(math.prod(values.shape[:2]), math.prod(values.shape[2:]))
-    return quantiles(columns, [tail, 1 - tail]).reshape(2, *values.shape[2:])
+    values = np.asarray(draws, dtype=float)
+    return np.quantile(values.reshape(math.prod(values.shape[:2]), *values.shape[2:]), [tail, 1 - tail], axis=0)
 
 
 class Posterior(Tabulated):
     """Draws from a posterior. ``posterior["name"]`` is an array shaped (chain, draw, ...).
+
+    One element of a vector goes by the name that its row has in a table, such as ``posterior["theta[3]"]``.
 
     Parameters
     ----------
@@ -102,7 +102,11 @@ class Posterior(Tabulated):
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._draws:
-            raise UnknownParameterError(f"There is no parameter {name!r}. {suggestion(name, self._draws)}")
+            elements = self.scalars([vector for vector in self if str(name).startswith(f"{vector}[")])
+            if name not in elements:
+                known = list(elements or self)
+                raise UnknownParameterError(f"There is no parameter {name!r}. {suggestion(name, known)}")
+            return elements[name]
         values = self._draws[name]
         if callable(values):
             values = self._draws[name] = values()
@@ -168,9 +172,10 @@ class Posterior(Tabulated):
         rows = np.stack(list(scalars.values())).reshape(len(scalars), -1)
         with np.errstate(all="ignore"):
             columns = {"mean": rows.mean(axis=1), "sd": rows.std(axis=1, ddof=min(1, rows.shape[1] - 1))}
+            for level, quantile in zip(levels, np.quantile(rows, levels, axis=1), strict=True):
+                columns[f"{100 * level:.4g}%"] = quantile
         for moment, lacking in self._without.items():
             columns[moment] = np.where([name in lacking for name in scalars], np.nan, columns[moment])
-        columns |= {f"{100 * level:.4g}%": row for level, row in zip(levels, quantiles(rows.T, levels), strict=True)}
         table = pd.DataFrame(columns, index=list(scalars))
         if self.independent or self.shape[1] < diagnostics.FEWEST_DRAWS:
             return table
@@ -201,7 +206,8 @@ class Posterior(Tabulated):
 
     def _display(self) -> tuple[str, pd.DataFrame, Sequence[str]]:
         chains, length = self.shape
-        source = "independent draws" if self.independent else f"draws from {chains} chain{'s' * (chains > 1)}"
+        rows = f"{chains} rows, each" if chains > 1 else "1 row,"
+        source = "independent draws" if self.independent else f"draws in {rows} one or more Markov chains end to end"
         others = ", ".join(repr(name) for name in self if name not in self._main)
         footer = f"{chains * length:,} {source}." + (f" Also available by name: {others}." if others else "")
         table = self.summary()

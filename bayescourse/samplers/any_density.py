@@ -59,7 +59,8 @@ def metropolis(
         Asks for the plain, untuned random walk from around `start`, with normal steps. Give their standard
         deviation, one for each parameter, or a covariance matrix.
     chains
-        How many chains share the draws. By default four with `step`, and otherwise up to fifty.
+        How many chains share the draws. By default four with `step`, and otherwise up to 48, which are laid
+        end to end in the four rows of the draws. If this is given, each chain has its own row.
     warmup
         Steps to discard from each chain: by default 1,000 with `step`, and otherwise none beyond tuning.
 
@@ -74,6 +75,7 @@ def metropolis(
     labels = parameter_names(names, len(point))
     draws = whole_number(draws, "draws")
     require_memory(4 * draws * len(point), f"{draws:,} draws of {len(point):,} parameters")
+    rows = None if chains is None else whole_number(chains, "chains")
     if chains is None:
         chains = count_chains(draws) if step is None else count_chains(draws, most=4)
     elif draws % (chains := whole_number(chains, "chains")):
@@ -89,7 +91,7 @@ def metropolis(
     else:
         sampler = Chains(density, TProposal(point, np.diag(axis_widths(density, point)), 4), chains, generator)
         sampler.walk, sampler.jump_share = walk, 0.0
-    points = density.as_given(sampler.sample(draws, warmup, persist=step is None))
+    points = density.as_given(sampler.sample(draws, warmup, persist=step is None, rows=rows))
     model = "Metropolis-Hastings with tuned proposals" if step is None else "Random-walk Metropolis"
     fit = MetropolisPosterior(points, labels, float(sampler.accepted.sum() / sampler.tried.sum()), model=model)
     if step is None and _is_doubtful(fit, sampler) and (reason := _uneven_width(density, points, labels)):

@@ -1,24 +1,25 @@
 """The loop that every Markov chain sampler shares. All chains advance together, as one array."""
 
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
 from bayescourse.aliases import Array
-from bayescourse.data.validation import require_memory, whole_number
+from bayescourse.data.validation import whole_number
 from bayescourse.progress import progress
-from bayescourse.results.diagnostics import ESS_LIMIT, looks_mixed
+from bayescourse.results.blocks import pooled
+from bayescourse.results.diagnostics import ESS_LIMIT, RHAT_LIMIT, rhat_and_ess
+from bayescourse.results.posterior import independent_shape
 
 State = TypeVar("State")
 THINNING = (1, 3, 9, 27)
 
 
 def count_chains(draws: int, length: int = 250, most: int = 50) -> int:
-    """The most chains, of about ``length`` draws or more, that share ``draws`` equally."""
-    draws = whole_number(draws, "draws")
-    wanted = min(most, max(4, draws // length))
-    return max(chains for chains in range(1, wanted + 1) if draws % chains == 0)
+    """The most chains that get ``length`` draws each: a multiple of four, from 4 up to ``most``."""
+    return 4 * max(1, min(most, whole_number(draws, "draws") // length) // 4)
 
 
 def run_chains(
@@ -28,27 +29,45 @@ def run_chains(
     *,
     draws: int,
     warmup: int,
+    watched: int | None = None,
+    efficiency: float = 0.1,
     persist: bool = True,
     retune: Callable[[Array], None] | None = None,
+    rows: int | None = None,
 ) -> Array:
-    """Warm up, then return ``draws`` records in all, shaped (chain, draw, parameter).
+    """Warm up, then return ``draws`` records in all, shaped (4, draws / 4, parameter).
 
-    ``record(state)`` is shaped (chain, parameter). Start the chains far apart, so that agreement means
-    something. While they disagree and ``persist`` is set, the run so far becomes warm-up and a thinned run
-    three times as long follows, up to 27 times the first. ``retune`` gets the discarded records first.
+    ``record(state)`` is shaped (chain, parameter). Each of the four rows holds a quarter of the chains, laid
+    end to end, like the super-chains of nested R-hat. So fits have one shape however many chains they ran.
+    There is one row if 4 does not divide ``draws``, and ``rows`` asks for another number.
+
+    Start the chains far apart, so that agreement means something. They have mixed when the first ``watched``
+    parameters (by default all) pass R-hat, and the share ``efficiency`` of their draws is effective. Until then,
+    if ``persist`` is set, the run so far becomes warm-up and a thinned run three times as long follows, up to 27
+    times the first. ``retune`` gets the discarded records first.
     """
     chains, width = record(state).shape
-    require_memory(4 * draws * width, f"{draws:,} draws of {width:,} parameters")
-    kept = np.empty((draws // chains, chains, width))
+    usual_rows, _ = independent_shape(draws, width)
+    rows = rows or usual_rows
+    kept, length = np.empty((rows, draws // rows, width)), math.ceil(draws / chains)
+    # Short chains that have not moved can agree on average, so each must be worth several independent draws.
+    needed = max(10 * chains, efficiency * draws, min(ESS_LIMIT, draws / 2))
     for _ in progress(range(warmup), "Warming up"):
         state = step(state)
     for thinning in THINNING:
         if retune and thinning > 1:
-            retune(kept.reshape(-1, width))
-        for draw in progress(range(len(kept)), "Sampling"):
+            retune(pooled(kept))
+        for draw in progress(range(length), "Sampling"):
             for _ in range(thinning):
                 state = step(state)
-            kept[draw] = record(state)
-        if not persist or draws < ESS_LIMIT or looks_mixed(kept.swapaxes(0, 1)):
+            # Unless the chains share the draws equally, the end of a row cuts its last chain short.
+            places = kept[:, draw::length]
+            places[:] = record(state).reshape(rows, -1, width)[:, : places.shape[1]]
+        if not persist or draws < ESS_LIMIT or _has_mixed(kept[..., :watched], needed):
             break
-    return kept.swapaxes(0, 1)
+    return kept
+
+
+def _has_mixed(kept: Array, needed: float) -> bool:
+    rhats, sizes = rhat_and_ess(kept)
+    return bool(rhats.max() <= RHAT_LIMIT and sizes.min() >= needed)

@@ -13,7 +13,7 @@ from bayescourse.aliases import Array
 from bayescourse.data.validation import require_memory
 from bayescourse.integrate.density import Density
 from bayescourse.progress import progress
-from bayescourse.results.diagnostics import ESS_LIMIT, looks_mixed
+from bayescourse.results.diagnostics import ESS_LIMIT, RHAT_LIMIT, rhat_and_ess
 from bayescourse.samplers.chains import count_chains, run_chains
 from bayescourse.samplers.hamiltonian import Gradient, warm_up
 from bayescourse.samplers.t_proposal import TProposal
@@ -53,10 +53,10 @@ def sample_independently(
     proposal, efficiency = _improve(density, proposal, rng)
     if efficiency > 0.2:
         thinning = 1 if efficiency > 0.85 and not is_small else 3 if efficiency > 0.5 else 5
-        points, log_weights = _propose(density, proposal, thinning * (draws + WARMUP * chains), rng)
+        points, log_weights = _propose(density, proposal, thinning * (math.ceil(draws / chains) + WARMUP) * chains, rng)
         kept = points[_accept(log_weights, chains, thinning, draws, rng)]
         heaviest = special.softmax(log_weights).max() * len(points)
-        if heaviest < LONGEST_STAY and (draws < ESS_LIMIT or looks_mixed(record(kept)[..., -size:])):
+        if heaviest < LONGEST_STAY and (draws < ESS_LIMIT or rhat_and_ess(record(kept))[0].max() <= RHAT_LIMIT):
             return kept
     if gradient is not None and size > MOST_TO_WALK:
         step, start = warm_up(density, gradient, at_mode, chains, rng)

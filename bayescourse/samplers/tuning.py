@@ -17,6 +17,8 @@ from bayescourse.samplers.t_proposal import TProposal
 WALK, JUMP = 0, 1
 TUNING_ROUNDS = 12
 GOOD_ENOUGH = 0.85
+# Nothing is known of a user's density, and chains that are slow in its bulk may never see its tails.
+EFFICIENCY = 0.25
 
 
 def first_proposal(density: Density, start: Array) -> TProposal:
@@ -161,7 +163,7 @@ class Chains:
         gain = (self._worth() / (self.tried + 1)) ** 2
         self.jump_share = float(np.clip(gain[JUMP] / gain.sum(), 0.2, 0.95))
 
-    def sample(self, draws: int, warmup: int = 0, persist: bool = True) -> Array:
+    def sample(self, draws: int, warmup: int = 0, persist: bool = True, rows: int | None = None) -> Array:
         """Draws shaped (chain, draw, parameter), with the proposals held fixed while they are made."""
         self.tried[:] = self.accepted[:] = 0
         return run_chains(
@@ -170,6 +172,8 @@ class Chains:
             lambda chains: chains.points,
             draws=draws,
             warmup=warmup,
+            efficiency=EFFICIENCY,
             persist=persist,
             retune=self.retune,
+            rows=rows,
         )

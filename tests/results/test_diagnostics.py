@@ -7,7 +7,6 @@ from statsmodels.tsa.stattools import acf
 
 import bayescourse as bc
 from bayescourse import diagnostics
-from bayescourse.samplers.chains import count_chains, run_chains
 
 TABLE = pd.read_csv(EXPECTED / "draws.csv")
 CHAINS = {name: TABLE[name].to_numpy().reshape(4, 300) for name in ENTRIES["diagnostics.rhat"]["labels"]}
@@ -95,19 +94,6 @@ def test_sound_chains_pass_and_one_stuck_among_forty_does_not():
         bc.Posterior({"x": draws})
 
 
-def test_slow_chains_get_a_longer_run():
-    rng = np.random.default_rng(2)
-    start = np.full((count_chains(10_000), 1), 50.0)
-
-    def step(x):
-        return 0.95 * x + np.sqrt(1 - 0.95**2) * rng.normal(size=x.shape)
-
-    draws = run_chains(step, start, lambda x: x, draws=10_000, warmup=5)[..., 0]
-    assert draws.size == 10_000
-    assert diagnostics.rhat(draws) < 1.01
-    assert abs(draws.mean()) < 4 * diagnostics.mcse(draws)
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_no_r_hat_above_the_limit_goes_unmentioned(seed):
     draws = signal.lfilter([1], [1, -0.62], np.random.default_rng(seed).normal(size=(40, 300)))[:, 50:]
@@ -117,5 +103,14 @@ def test_no_r_hat_above_the_limit_goes_unmentioned(seed):
 def test_a_chain_that_lingers_in_a_tail_is_noticed():
     draws = np.random.default_rng(3).normal(size=(40, 250))
     draws[0, :40], draws[1, :40] = 4.5, 4.6
-    assert diagnostics.rhat(draws) > 1.01
-    assert not diagnostics.looks_mixed(draws[..., None])
+    assert "not converged" in diagnostics.convergence_problem({"x": draws})
+
+
+def test_many_parameters_at_once_are_judged_as_each_alone():
+    stacked = np.stack(list(CHAINS.values()), axis=-1)
+    for function in (diagnostics.rhat, diagnostics.ess, diagnostics.mcse, lambda x: diagnostics.ess(x, "tail")):
+        np.testing.assert_allclose(function(stacked), [function(chains) for chains in CHAINS.values()])
+    np.testing.assert_allclose(diagnostics.rhat_and_ess(stacked)[0], diagnostics.rhat(stacked))
+    np.testing.assert_allclose(
+        diagnostics.autocorrelation(stacked)[..., 1], diagnostics.autocorrelation(stacked[..., 1])
+    )

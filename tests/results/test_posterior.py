@@ -61,6 +61,19 @@ def test_group_draws_wait_until_asked_for():
     assert calls == [1]
 
 
+def test_every_name_in_a_table_is_an_index():
+    draws = np.random.default_rng(1).normal(size=(4, 50, 3))
+    names = {"p": ["Ann", "Ann", 308]}
+    posterior = bc.Posterior({"g[T.b]": draws, "p": lambda: draws + 1}, independent=True, labels=names)
+    for name, row in posterior.summary(["g[T.b]", "p"]).iterrows():
+        assert posterior[name].mean() == pytest.approx(row["mean"])
+        assert posterior.interval(name) == pytest.approx([row["2.5%"], row["97.5%"]])
+        assert posterior.summary(name).index.tolist() == [name]
+    assert posterior.plot("p[308]").size == 1
+    with pytest.raises(KeyError, match=r"Did you mean 'p\[308\]'"):
+        posterior["p[309]"]
+
+
 def test_draws_cannot_be_overwritten_and_a_misspelt_name_gets_a_suggestion(fit):
     with pytest.raises(ValueError, match="read-only"):
         fit["sigma"][0] = 0

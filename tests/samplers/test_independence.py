@@ -14,5 +14,5 @@ def test_a_skewed_bounded_density_whatever_the_first_proposal(monkeypatch, refit
     monkeypatch.setattr(independence, "REFITS", refits)
     proposal = TProposal(np.full(2, 2.0), width * np.eye(2), df=30)
     draws = independence.sample_independently(GAMMA_3, proposal, 10_000, np.random.default_rng(1), is_small=False)
-    assert draws.shape == (40, 250, 2)
+    assert draws.shape == (4, 2500, 2)
     assert_agrees(draws[..., 0], 3, 3**0.5)

@@ -17,7 +17,7 @@ from bayescourse.models.robust.sampler import sample
 from bayescourse.models.stated_prior import fit_and_check, require_proper_posterior, with_sigma
 from bayescourse.priors import Independent, Normal
 from bayescourse.priors.scale import report_pressure
-from bayescourse.results.blocks import blocks, fill, pooled, quantiles
+from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, NO_MARGINAL_LIKELIHOOD
 from bayescourse.results.regression import RegressionPosterior
 
@@ -134,7 +134,7 @@ class RobustPosterior(RegressionPosterior):
         for rows in blocks(n, len(sigma), "Weights"):
             residuals = self.observed[rows, None] - self.design.with_intercept(self.design.X[rows]) @ coefficients.T
             means = (self.df + 1) / (self.df + (residuals / sigma) ** 2)
-            parts.append([means.mean(axis=1), *quantiles((means * spread).T, [tail, 1 - tail])])
+            parts.append([means.mean(axis=1), *np.quantile(means * spread, [tail, 1 - tail], axis=1)])
         table = pd.DataFrame(np.hstack(parts).T, index=self.design.rows, columns=["mean", "low", "high"])
         table.insert(0, "observed", self.observed)
         return table
