@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from bayescourse.data.validation import as_numbers
-from bayescourse.progress import progress
-from bayescourse.results.blocks import slices
+from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import Posterior
 
-BLOCK = 2000
+FLOATS_PER_POINT = 125  # a guess, since a user's function does not say how much data it holds
 LogDensity = Callable[[Any], Any]
 
 
@@ -69,7 +68,7 @@ class Density:
 
     def in_blocks(self, points: np.ndarray) -> np.ndarray:
         """Evaluate many points, a block at a time, to spare memory and to show progress."""
-        parts = progress(slices(len(points), BLOCK), "Evaluating the density")
+        parts = blocks(len(points), FLOATS_PER_POINT, "Evaluating the density")
         return np.concatenate([self(points[at]) for at in parts])
 
     def as_given(self, points: np.ndarray) -> np.ndarray:

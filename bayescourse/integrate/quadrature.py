@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescourse.integrate.panels import LogIntegrand, adapt, evaluate
-from bayescourse.progress import progress
-from bayescourse.results.blocks import slices
+from bayescourse.results.blocks import blocks
 
-CHUNK = 160  # problems at a time, so that the work arrays stay in the processor's cache
+WORK_ARRAYS = 16  # about as many as an integrand and the rule make
 CELLS_PER_PANEL = 128
 
 # Nodes a fifth of a width apart at the peak, spreading out to reach 34 widths on either side.
@@ -70,7 +69,7 @@ def log_integral(
     columns = [(a if a.shape == shape else np.broadcast_to(a, shape)).reshape(-1, 1) for a in arrays]
     result = np.empty(len(columns[0]))
     with np.errstate(all="ignore"):
-        for rows in progress(slices(result.size, CHUNK), "Integrating"):
+        for rows in blocks(result.size, WORK_ARRAYS * _NODES.size, "Integrating"):
             result[rows] = _integrate(log_f, *[column[rows] for column in columns])
     return result.reshape(shape)
 

@@ -10,10 +10,10 @@ from bayescourse.aliases import Array, Missing, Seed
 from bayescourse.data.columns import as_frame
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_numbers, one_of
-from bayescourse.progress import progress
+from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import DEFAULT_DRAWS, Posterior, independent_shape
 
-WEIGHTS_PER_BLOCK = 250_000
+FLOATS_FOR_A_CALL = 250  # allows for the statistic's own work, however few the rows
 
 
 def bayesian_bootstrap(
@@ -66,20 +66,20 @@ def bayesian_bootstrap(
         data, statistic, batch = as_numbers(data, "data (for the default statistic, the mean)"), _mean, True
     # The weights are the unknowns, so two statistics of the same data rightly share them.
     shape, generator = independent_shape(draws), as_generator(rng, "bootstrap", data)
-    blocks: list[Array] = []
+    parts: list[Array] = []
     for weights in _weights(len(data), shape[0] * shape[1], generator, batch):
         result = statistic(data, weights)
-        if not blocks:
+        if not parts:
             labels = labels or _labels(result, batch)
-        blocks.append(_as_block(result, len(weights) if batch else None, labels))
-        if len(blocks) == 1:
-            independent_shape(draws, blocks[0][0].size)
-        elif blocks[-1].shape[1:] != blocks[0].shape[1:]:
+        parts.append(_as_block(result, len(weights) if batch else None, labels))
+        if len(parts) == 1:
+            independent_shape(draws, parts[0][0].size)
+        elif parts[-1].shape[1:] != parts[0].shape[1:]:
             raise ValueError(
-                f"statistic must return the same shape every time, found {blocks[0].shape[1:]} and then "
-                f"{blocks[-1].shape[1:]}."
+                f"statistic must return the same shape every time, found {parts[0].shape[1:]} and then "
+                f"{parts[-1].shape[1:]}."
             )
-    values = np.concatenate(blocks)
+    values = np.concatenate(parts)
     if not np.isfinite(values).all():
         raise ValueError("statistic returned a missing or infinite value. It must be defined for all positive weights.")
     return Posterior(
@@ -117,14 +117,11 @@ def _complete_rows(data: Any, missing: str) -> Any:
 
 
 def _weights(n: int, draws: int, rng: np.random.Generator, batch: bool) -> Iterator[Array]:
-    """Dirichlet weights, as exponentials over their sum, made a block at a time to keep memory small."""
-    size = max(1, min(WEIGHTS_PER_BLOCK // n, 1000 if batch else 50))
-    # A square block would hide a statistic that has mixed up its axes.
-    size -= size == n
-    for start in progress(range(0, draws, size), "Bootstrap"):
-        block = rng.standard_exponential((min(size, draws - start), n))
-        block /= block.sum(axis=1, keepdims=True)
-        yield from [block] if batch else block
+    """Dirichlet weights, made a block at a time to keep memory small."""
+    for at in blocks(draws, max(n, FLOATS_FOR_A_CALL), "Bootstrap"):
+        block = rng.dirichlet(np.ones(n), len(range(draws)[at]))
+        # A square block would hide a statistic that has mixed up its axes.
+        yield from np.split(block, [1] if len(block) == n else []) if batch else block
 
 
 def _labels(result: Any, batch: bool) -> list[Any] | None:

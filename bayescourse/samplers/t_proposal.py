@@ -4,15 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from bayescourse.aliases import Array
+from bayescourse.integrate.standard_t import log_standard_t, standard_t
 from bayescourse.samplers.metropolis import Jump
-
-
-def standard_t(df: Array | float, count: int, size: int, rng: np.random.Generator) -> Array:
-    """Standard multivariate t draws, shaped (count, size)."""
-    return rng.standard_normal((count, size)) * np.sqrt(df / rng.chisquare(df, count))[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +28,8 @@ class TProposal(Jump):
         return np.linalg.inv(self.root / sizes[:, None]) / sizes
 
     @cached_property
-    def log_peak(self) -> float:
-        half = len(self.centre) / 2
-        ratio = special.gammaln(self.df / 2 + half) - special.gammaln(self.df / 2)
-        return ratio - half * np.log(self.df * np.pi) - np.linalg.slogdet(self.root)[1]
+    def log_volume(self) -> float:
+        return np.linalg.slogdet(self.root)[1]
 
     def standardise(self, points: Array) -> Array:
         return (points - self.centre) @ self.inverse_root.T
@@ -45,8 +38,7 @@ class TProposal(Jump):
         return self.centre + standard_t(self.df, count, len(self.centre), rng) @ self.root.T
 
     def log_density(self, points: Array) -> Array:
-        squares = (self.standardise(points) ** 2).sum(axis=1)
-        return self.log_peak - (self.df + len(self.centre)) / 2 * np.log1p(squares / self.df)
+        return log_standard_t(self.standardise(points), self.df) - self.log_volume
 
     def refit(self, points: Array, trust: float = 1.0, counts: Array | float = 1.0, rounds: int = 5) -> "TProposal":
         """Move the share `trust` of the way to the t that fits `points` best, each counted `counts` times."""

@@ -8,16 +8,15 @@ from bayescourse.results import blocks
 
 
 @pytest.mark.parametrize("shape", [(1,), (101,), (4, 25), (4, 25, 7), (2, 5, 3, 2), (2, 5, 0)])
-def test_intervals_are_numpys_quantiles(shape, monkeypatch):
-    monkeypatch.setattr(blocks, "FLOATS_PER_BLOCK", 250)
+def test_intervals_are_numpys_quantiles(shape):
     draws = np.random.default_rng(1).standard_cauchy(shape)
     expected = np.quantile(draws.reshape(int(np.prod(shape[:2])), *shape[2:]), [0.05, 0.95], axis=0)
     np.testing.assert_allclose(bc.interval(draws, 0.9), expected, rtol=1e-12, strict=True)
 
 
 def test_a_missing_draw_spoils_only_its_own_column():
-    columns = np.array([[1.0, np.nan], [3.0, 1.0], [2.0, 2.0]])
-    np.testing.assert_array_equal(blocks.quantiles(columns, [0.5]), [[2.0, np.nan]])
+    columns = np.array([[[1.0, np.nan], [3.0, 1.0], [2.0, 2.0]]])
+    np.testing.assert_array_equal(bc.interval(columns, 0.5), [[1.5, np.nan], [2.5, np.nan]])
 
 
 @pytest.mark.parametrize(
@@ -30,6 +29,10 @@ def test_a_missing_draw_spoils_only_its_own_column():
         lambda: bc.robust_regression("y ~ 1", {"y": np.sin(np.arange(9))}, draws=4000, rng=1)["weight"],
         lambda: bc.glm("y ~ 1", {"y": np.arange(30) % 7}, "negative_binomial", draws=2000, rng=1).log_likelihood(),
         lambda: bc.waic(bc.linear_regression("y ~ 1", {"y": np.sin(np.arange(50))}, draws=400, rng=1)).pointwise,
+        lambda: bc.bayes_factor.ttest_from_stats(np.arange(5), 20).log_bf10,
+        lambda: bc.grid(lambda x: -(x**2), (-6, 6), batch=True, draws=400, rng=1)["theta"],
+        lambda: bc.bayesian_bootstrap(np.arange(9), draws=400, rng=1)["statistic"],
+        lambda: bc.diagnostics.ess(np.sin(np.arange(1200) ** 2).reshape(4, 100, 3)),
     ],
 )
 def test_the_size_of_a_block_changes_nothing(result, monkeypatch):

@@ -14,10 +14,8 @@ from bayescourse.models.linear.jzs import fit_jzs
 from bayescourse.models.linear.posterior import LinearPosterior, Moments
 from bayescourse.models.stated_prior import fit_and_check, with_sigma
 from bayescourse.priors import JZS, Independent, Normal
-from bayescourse.results.blocks import slices
+from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, independent_shape
-
-DRAWS_PER_BLOCK = 2500  # few enough to stay in the processor's cache
 
 
 def linear_regression(
@@ -87,7 +85,7 @@ class FlatPriorPosterior(LinearPosterior):
         np.sqrt(np.divide(factor.rss / 2, sigma, out=sigma), out=sigma)  # fresh memory costs more than the arithmetic
         # One row per coefficient keeps each one's draws together in memory.
         rows: Array = rng.standard_normal((len(self._root), sigma.size))
-        for at in slices(sigma.size, DRAWS_PER_BLOCK):
+        for at in blocks(sigma.size, 4 * len(rows)):
             block = self._root @ rows[:, at]
             block *= sigma.ravel()[at]
             np.add(block, self._centre[:, None], out=rows[:, at])

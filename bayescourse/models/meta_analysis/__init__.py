@@ -16,6 +16,7 @@ from bayescourse.integrate.density import Density
 from bayescourse.models.group_labels import group_labels
 from bayescourse.models.meta_analysis.posterior import MetaAnalysisPosterior, Studies, log_normal
 from bayescourse.priors.meta_analysis import MetaAnalysisPrior
+from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, independent_shape
 from bayescourse.samplers.chains import count_chains
 from bayescourse.samplers.t_proposal import TProposal
@@ -83,8 +84,8 @@ def _given_tau(studies: Studies, prior: MetaAnalysisPrior, tau: Array) -> tuple[
     """The mean and precision of μ for each value of τ."""
     prior_mean, prior_precision = (0.0, 0.0) if prior.mu is None else (prior.mu[0], prior.mu[1] ** -2)
     columns = np.column_stack([np.ones_like(studies.y), studies.y])
-    blocks = np.array_split(tau.ravel(), 1 + tau.size * len(columns) // 100_000)
-    precision, total = np.vstack([1 / (block[:, None] ** 2 + studies.s**2) @ columns for block in blocks]).T
+    parts = (tau.ravel()[at, None] for at in blocks(tau.size, len(columns)))
+    precision, total = np.vstack([1 / (part**2 + studies.s**2) @ columns for part in parts]).T
     precision = precision + prior_precision
     return ((total + prior_precision * prior_mean) / precision).reshape(tau.shape), precision.reshape(tau.shape)
 

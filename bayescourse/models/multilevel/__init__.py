@@ -233,7 +233,7 @@ def _propose(model: MultilevelDensity, density: Density) -> TProposal:
         gap = np.linalg.norm(np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=0)[0])
         starts += [model.start(gap * direction) for direction in np.eye(model.q)]
     found = [first_proposal(density, start) for start in starts]
-    masses = np.array([density.at(each.centre) - each.log_peak for each in found])
+    masses = np.array([density.at(each.centre) - each.log_density(each.centre[None])[0] for each in found])
     best = found[masses.argmax()]
     centres = np.array([each.centre for each, mass in zip(found, masses, strict=True) if mass > masses.max() - 8])
     offsets = best.standardise(centres)
