@@ -200,7 +200,7 @@ def test_data_that_cannot_be_had_are_replaced_openly(tmp_path, monkeypatch):
     def no_copy(name):
         raise FileNotFoundError(name)
 
-    monkeypatch.setattr("bayescourse.course.notebooks.load", no_copy)
+    monkeypatch.setattr("bayescourse.course.notebooks.export.load", no_copy)
     course = make_course(tmp_path, a="# A\n\n" + cell('import bayescourse as bc\nbc.datasets.load("nyc");'))
     assert "not at hand for: nyc" in str(write_lessons(tmp_path, contents=course))
     heading, code = nbformat.read(tmp_path / "01-a.ipynb", 4).cells
