@@ -95,6 +95,18 @@ def test_rosters_as_people_save_them(tmp_path, text, encoding):
     assert list(read_roster(tmp_path / "roster.csv").people) == ["007", "Zoë", "NA"]
 
 
+@pytest.mark.parametrize("raw", ["student\nИванова\nПетров\n".encode("cp1251"), b"student\n\x81\x8d\n", b"\xff\xfes"])
+def test_a_roster_in_unknown_letters_gets_advice_that_can_be_followed(tmp_path, raw):
+    (tmp_path / "roster.csv").write_bytes(raw)
+    with pytest.raises(ValueError, match='Save it again as "CSV UTF-8"'):
+        read_roster(tmp_path / "roster.csv")
+
+
+def test_a_roster_may_name_its_separator_and_hold_an_essay(tmp_path):
+    (tmp_path / "roster.csv").write_text(f'sep=;\n"text";"student"\n"{"word, " * 50_000}";"007"\n')
+    assert list(read_roster(tmp_path / "roster.csv").people) == ["007"]
+
+
 def test_a_workbook_is_a_roster(tmp_path):
     pd.DataFrame({"student": ["007", 12345]}).to_excel(tmp_path / "roster.xlsx", index=False)
     assert list(read_roster(tmp_path / "roster.xlsx").people) == ["007", "12345"]
@@ -108,6 +120,8 @@ def test_a_workbook_is_a_roster(tmp_path):
         ("student\nAnn\nann\n", "Line 3 .* repeats"),
         ("student,name\nann,a\n,b\n", "Line 3 .* no student"),
         ("student\n1.23457E+11\n", "rounded"),
+        ('student,name\nann,"Ann\nbob,Bob\n', "Line 2 .* unmatched quotation mark"),
+        ("student\nAlvarez, Ana\n", "Line 2 .* more cells"),
     ],
 )
 def test_a_doubtful_roster_is_refused(tmp_path, text, words):

@@ -6,20 +6,15 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from bayescourse.course.classroom.cells import read_cells
 from bayescourse.course.storage import write_text
-from bayescourse.data.tables import files
 
 Row = dict[str, str]
 
 
 def read_sheet(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> tuple[list[str], dict[int, Row]]:
     """The header, and the rows below it by line number. A column with no name of its own is given one."""
-    try:
-        lines = files.read_cells(path).rows
-    except ValueError as error:
-        if "encoding=" not in str(error):  # an option that the commands do not have
-            raise
-        raise ValueError(f'Cannot tell which letters {path} holds. Save it again as "CSV UTF-8".') from None
+    lines = read_cells(path, is_header)
     top = next((line for line, cells in lines.items() if is_header(cells)), None)
     if top is None:
         raise ValueError(f"{path} has no column named {wanted}. It starts {next(iter(lines.values()), [])[:8]}.")
