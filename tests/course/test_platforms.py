@@ -14,6 +14,7 @@ from PIL import Image
 from platforms import CANVAS_ROSTER, MOODLE_ROSTER, read_zip, write_zip
 
 from bayescourse.course.classroom.roster import read_roster
+from bayescourse.course.classroom.sheets import write_sheet
 
 ANA, BEN = "alvarezana_10417_5550001_quiz-s0417.ipynb", "brownben_10533_5550002_quiz-s0417.ipynb"
 IN_MOODLE = "Ana Alvarez_2201_assignsubmission_file/", "Ben Brown_2202_assignsubmission_file/"
@@ -56,6 +57,17 @@ def statuses():
 
 def pages():
     return {path.stem: path.read_text("utf-8") for path in Path("gradebook-feedback").glob("*")}
+
+
+def owners():
+    with open("gradebook-owners.csv", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def decide(choose):
+    """Fill in the owners file with what ``choose`` gives for each row."""
+    rows = [row | {"student": choose(row)} for row in owners()]
+    write_sheet(Path("gradebook-owners.csv"), list(rows[0]), rows)
 
 
 def imported():
@@ -123,13 +135,11 @@ def test_where_the_uploader_is_unknown_the_instructor_decides(assign, grade, no_
     answered = assign("student\ns0417\ns0533\n")
     files = dict(zip(names, [answered("s0417", words=f"Words of {who}.") for who in ("Ana", "Ben")], strict=True))
     grade({names[0]: files[names[0]]})
-    assert "Words of Ana." in pages()["s0417"]
     said = grade(files)
     assert marks(GRADEBOOK)["s0417"] == ["", "", "", "", "unclear owner"]
     assert not pages() and marks(GRADEBOOK)["s0533"] == ["", "", "", "", "missing"]
     assert "Held back for 'unclear owner'" in said and "gradebook-owners.csv" in said
-    with open("gradebook-owners.csv", encoding="utf-8") as file:
-        assert [row["upload"] for row in csv.DictReader(file)] == labels
+    assert [(row["upload"], row["suggested"]) for row in owners()] == [(label, "") for label in labels]
     Path("gradebook-owners.csv").write_text(f"upload,student\n{labels[0]},s0417\n{labels[1]},S0533\n")
     grade(files)
     assert statuses() == {"s0417": "ok", "s0533": "not own notebook"}
@@ -290,10 +300,105 @@ def test_his_copy_is_never_marked_as_hers(assign, grade, no_kernels, roster, his
     assert not any("I am Ben" in page for page in pages().values())
 
 
-def test_a_numbered_copy_from_nobody_knows_whom_is_not_quoted(assign, grade, no_kernels):
+IDS = "student\ns0417\ns0533\n"
+
+
+@pytest.mark.parametrize(
+    ("roster", "his", "export"),
+    [
+        (IDS, BEN, CANVAS_ROSTER),
+        (IDS, IN_MOODLE[1] + "s0417.ipynb", MOODLE_ROSTER),
+        (IDS, "Participant_2202_assignsubmission_file/s0417.ipynb", MOODLE_ROSTER),
+        (NAMED, "alvarezben_10533_5550002_s0417.ipynb", CANVAS_ROSTER),
+    ],
+    ids=["canvas", "moodle", "anonymous", "her surname"],
+)
+def test_an_uploader_whom_the_roster_lacks_is_held_until_the_export_names_him(
+    assign, grade, no_kernels, roster, his, export
+):
+    files = {his: assign(roster)("s0417", words="I am Ben.")}
+    assert "export of Canvas's gradebook or Moodle's worksheet as --roster" in grade(files)
+    assert marks(GRADEBOOK) == {"s0417": ["", "", "", "", "unclear owner"], "s0533": ["", "", "", "", "missing"]}
+    assert not pages() and not Path("gradebook-feedback.zip").exists()
+    Path("export.csv").write_text(export, encoding="utf-8")
+    assert "must name" not in grade(files, "--roster", "export.csv")
+    assert (statuses()["s0417"], statuses()["s0533"]) == ("missing", "not own notebook")
+    assert not any("I am Ben" in page for page in pages().values())
+    assert [row["suggested"] for row in owners()] == [""]
+
+
+def test_one_copied_column_confirms_a_class_and_no_later_uploader(assign, grade, no_kernels):
+    answered = assign(IDS + "s0600\ns0700\n")
+    files = {
+        ANA: answered("s0417", words="Mine."),
+        "alvarezana_10417_5550003_proof.pdf": "%PDF",
+        "celikcem_10600_5550004_work.ipynb": answered("s0600", words="Mine."),
+    }
+    assert "check the column 'suggested'" in grade(files)
+    assert len(statuses()) == 4
+    decide(lambda row: row["suggested"])
+    grade(files)
+    assert list(statuses().values()) == ["ok", "missing", "ok", "missing"]
+    grade(files | {BEN: answered("s0417", words="I am Ben."), "daledee_10700_5550005_a.ipynb": answered("s0700")})
+    assert [row["suggested"] for row in owners()] == ["s0417", "s0600", "", "s0700"]
+    assert statuses()["s0417"] == "ok" and set(pages()) == {"s0417", "s0600"} and "Ben" not in pages()["s0417"]
+
+
+def test_nobody_is_told_that_no_file_was_found_while_a_pdf_has_no_owner(assign, grade, no_kernels):
+    grade({"s0417.ipynb": assign(IDS)("s0417"), "brownben_10533_5550002_scan.pdf": "%PDF"})
+    assert list(pages()) == ["s0417"]
+
+
+@pytest.mark.parametrize("student", ["10417", "ana.alvarez", "ana.alvarez@example.edu", "alvarezana"])
+def test_an_id_that_is_her_account_or_her_name_identifies_her(assign, grade, no_kernels, student):
+    grade({ANA: assign(f"student\n{student}\n")(student, words="Mine.")})
+    assert statuses() == {student: "ok"}
+
+
+def test_names_given_at_the_handing_out_serve_a_roster_of_ids(assign, grade, no_kernels):
+    files = {ANA: assign(NAMED)("s0417", words="Mine.")}
+    Path("ids.csv").write_text(IDS)
+    grade(files, "--roster", "ids.csv")
+    assert statuses()["s0417"] == "ok"
+
+
+def test_two_accounts_with_her_name_are_not_both_hers(assign, grade, no_kernels):
     answered = assign(NAMED)
-    grade({"s0417.ipynb": answered("s0417", words="Mine."), "s0417 (1).ipynb": answered("s0417", words="I am Ben.")})
-    assert "duplicate" in statuses()["s0417"] and "I am Ben" not in pages()["s0417"]
+    grade({ANA: answered("s0417", words="Mine."), "alvarezana_10900_5550009_a.ipynb": answered("s0417", words="No.")})
+    assert statuses()["s0417"] == "unclear owner"
+
+
+@pytest.mark.parametrize(("name", "stamp"), [("s0417 (1).ipynb", "s0417"), ("b/s0417.ipynb", "s0533")])
+def test_two_different_files_from_nobody_knows_whom_wait_for_the_instructor(assign, grade, no_kernels, name, stamp):
+    answered = assign(NAMED)
+    files = {"s0417.ipynb": answered("s0417", words="Mine."), name: answered(stamp, odds=ODDS, words="I am Ben.")}
+    grade(files)
+    assert marks(GRADEBOOK)["s0417"] == ["", "", "", "", "unclear owner"] and not pages()
+    decide(lambda row: "s0533" if row["upload"] == name else "s0417")
+    grade(files)
+    assert statuses()["s0417"] == "ok" and "Mine." in pages()["s0417"]
+
+
+def test_two_files_with_the_same_work_need_no_decision(assign, grade, no_kernels):
+    answered = assign(IDS)
+    again = json.loads(answered("s0417", words="Mine.\n"))
+    again["cells"].append(nbformat.v4.new_code_cell())
+    grade({"s0417.ipynb": answered("s0417", words="Mine."), "s0417 (1).ipynb": json.dumps(again)})
+    assert "Mine." in pages()["s0417"]
+
+
+@pytest.mark.parametrize("typed", [{}, {"comment": "Ask the office."}])
+def test_a_file_that_is_named_nobodys_leaves_only_what_the_instructor_typed(assign, grade, no_kernels, typed):
+    files = {"s0533.ipynb": assign(IDS)("s0533", words="Mine.")}
+    Path("roster.csv").write_text("student\ns0417\n")
+    grade(files, "--roster", "roster.csv")
+    assert statuses()["s0533"] == "not on roster" and "s0533" in pages()
+    edit_gradebook(GRADEBOOK, {"s0533": typed})
+    Path("gradebook-owners.csv").write_text("upload,student\ns0533.ipynb,nobody\n")
+    for _ in range(2):
+        assert "not on roster" not in grade(files, "--roster", "roster.csv")
+        left = [(row["comment"], row["total"]) for row in rows_of(GRADEBOOK).values()][1:]
+        assert left == [(comment, "") for comment in typed.values()] and list(pages()) == ["s0417"]
 
 
 @pytest.mark.parametrize("name", ["quiz_2026_10_13.ipynb", "quiz_13_10_2026_final.ipynb", "s0417/hw_1_2_final.ipynb"])

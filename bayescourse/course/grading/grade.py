@@ -55,11 +55,13 @@ def grade(
         people |= {student: Person() for student in signed if student not in people}
     else:
         roster = _as_assigned(roster, set(signed))
-        people = roster.people
+        known = recall(key, master.name, set(roster.people))  # It may have the names that this roster lacks.
+        people = {each: known.get(each, who) if who == Person() else who for each, who in roster.people.items()}
     sheet = MarksSheet.of(roster, master, assignment) if roster else None
     matcher = Matcher(master.name, people, decisions.read_decisions(outputs.owners, [*people, *signed]))
     entries = matcher.match(submissions)
-    if all(entry.statuses.keys() & {"missing", "wrong file type"} and not entry.submission for entry in entries):
+    is_empty = all(entry.statuses.keys() & {"missing", "wrong file type"} and not entry.submission for entry in entries)
+    if is_empty and not any(each.cells for each in submissions):
         raise ValueError(f"There are no notebooks in {source}. Name the download itself, or a folder of notebooks.")
     if gone := graded_before(old_rows, [entry.student for entry in entries if _has_no_file(entry, signed)]):
         raise ValueError(
@@ -72,10 +74,7 @@ def grade(
             result.statuses["late"] = "handed in after the deadline"
     graded = list(zip(results, update_gradebook(gradebook, master, results), strict=True))
     summary = write_outputs(outputs, master, graded, sheet)
-    decisions.ask_for_decisions(outputs.owners, matcher.undecided)
-    if matcher.undecided:
-        summary.append(f"Uploads whose owner you must name, {len(matcher.undecided)} in all: {outputs.owners}")
-    return summary
+    return summary + decisions.ask_for_decisions(outputs.owners, matcher.undecided)
 
 
 def _as_assigned(roster: Roster, signed: set[str]) -> Roster:
@@ -93,7 +92,7 @@ def _has_no_file(entry: Entry, signed: list[str]) -> bool:
 def _mark(
     master: Master, key: Key, entries: list[Entry], runs: Path, limits: Limits, confinement: list[str], jobs: int
 ) -> list[Result]:
-    is_rehearsal = all(entry.statuses.keys() & {"solution", "missing"} for entry in entries)
+    is_rehearsal = all(entry.statuses.keys() & {"solution", "missing"} or entry.is_withdrawn for entry in entries)
     stop = threading.Event()
 
     def run(steps: list[Step]) -> Run:
@@ -109,7 +108,12 @@ def _mark(
 
     def start(entry: Entry) -> Work | None:
         submission = entry.submission
-        if submission is None or submission.fault or (submission.is_solution and not is_rehearsal):
+        if (
+            submission is None
+            or submission.fault
+            or entry.is_undecided
+            or (submission.is_solution and not is_rehearsal)
+        ):
             return None
         student = str(submission.stamp.get("student")) if submission.is_solution else entry.student
         scheme = find_scheme(master, key, student, submission.stamp.get("data"))
@@ -128,13 +132,13 @@ def _mark(
 def _result(master: Master, entry: Entry, work: Work | None) -> Result:
     submission = entry.submission
     result = Result(entry.student, dict(entry.statuses), {}, upload=submission.upload if submission else None)
-    result.is_undecided = entry.is_undecided
+    result.is_undecided, result.is_withdrawn = entry.is_undecided, entry.is_withdrawn
     is_open = bool(result.held_for) or not result.is_student
     result.marks = {problem.name: None if is_open else 0.0 for problem in master.problems}
     if work is None or submission is None:
         return result
     scheme, run = work[0], work[1].result()
-    result.is_anothers = result.is_student and _is_anothers(submission, entry)
+    result.is_anothers = result.is_student and submission.stamp.get("student", entry.student) != entry.student
     result.code = reading.own_code(submission, scheme)
     if submission.signed_for == entry.student and submission.stamp.get("data") != scheme.data_digest:
         result.statuses["data changed"] = "the master now draws other data than this notebook was given"
@@ -152,8 +156,3 @@ def _result(master: Master, entry: Entry, work: Work | None) -> Result:
     if reading.is_blank(submission, scheme):
         result.statuses["blank"] = "nothing was filled in"
     return result
-
-
-def _is_anothers(submission: Submission, entry: Entry) -> bool:
-    """By any stamp, signed or not."""
-    return entry.may_be_anothers or submission.stamp.get("student", entry.student) != entry.student

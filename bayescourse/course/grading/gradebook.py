@@ -51,7 +51,10 @@ def update_gradebook(path: Path, master: Master, results: list[Result]) -> list[
         elif not row["student"].startswith("? ") or _holds_her_work(row, master):
             others.append(row | {name: as_text(row.get(name, "")) for name in ("student", "details")})
     rows = [merge(master, result, earlier.get(result.student, {})) for result in results]
-    write_sheet(path, [*columns, "record"], rows + others)
+    kept = [
+        row for each, row in zip(results, rows, strict=True) if not each.is_withdrawn or _holds_her_work(row, master)
+    ]
+    write_sheet(path, [*columns, "record"], kept + others)
     return rows
 
 

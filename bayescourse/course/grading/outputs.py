@@ -38,7 +38,7 @@ class Outputs:
 
 def write_outputs(outputs: Outputs, master: Master, graded: Graded, sheet: MarksSheet | None) -> list[str]:
     """Write the pages and the platform's files. Returns the lines of a summary."""
-    counts = Counter(status for result, _ in graded for status in result.statuses or ["ok"])
+    counts = Counter(status for result, _ in graded if not result.is_withdrawn for status in result.statuses or ["ok"])
     lines = [f"Wrote {outputs.gradebook}: " + ", ".join(f"{count} {status}" for status, count in counts.most_common())]
     ready = [(result, row) for result, row in graded if result.is_student and not result.held_for]
     _write_feedback(outputs, master, graded, ready)
@@ -94,7 +94,5 @@ def _write_for_platform(outputs: Outputs, master: Master, ready: Graded, sheet: 
         platforms.write_feedback_archive(outputs.archive, master, answers)
         lines.append(f"Feedback to upload: {outputs.archive}")
     if answers and not sheet:
-        lines.append(
-            "Give Canvas's gradebook or Moodle's worksheet as --roster, to check the uploaders and import marks."
-        )
+        lines.append("For a file of marks to import, give Canvas's gradebook or Moodle's worksheet as --roster.")
     return lines

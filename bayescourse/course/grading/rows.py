@@ -30,11 +30,13 @@ class Result:
     """Whether the notebook may hold someone else's words."""
     is_undecided: bool = False
     """Whether an upload that waits for the instructor's word may be hers."""
+    is_withdrawn: bool = False
+    """Whether she is not in the class, and no file counts as hers. Her row stays only for what was typed into it."""
 
     @property
     def is_student(self) -> bool:
-        """False for the row of a file that is nobody's."""
-        return not self.student.startswith("? ")
+        """False for the row of a file that is nobody's, and for one that is withdrawn."""
+        return not (self.student.startswith("? ") or self.is_withdrawn)
 
     @property
     def held_for(self) -> list[str]:

@@ -13,7 +13,7 @@ from bayescourse.course.classroom.file_names import short_hash
 from bayescourse.course.classroom.key import Key
 from bayescourse.course.grading.markup import PICTURE
 from bayescourse.course.grading.uploads import MOST_BYTES, Upload, find_uploads
-from bayescourse.course.masters.handout import PLACEHOLDER, STAMP_MARK
+from bayescourse.course.masters.handout import STAMP_MARK
 from bayescourse.course.masters.master import Cell, Master
 from bayescourse.course.selfcheck import FORMAT
 
@@ -41,8 +41,9 @@ class Submission:
         return "solution" in self.stamp
 
     @property
-    def blanks_left(self) -> int:
-        return sum(cell.source.rstrip().endswith(("...", PLACEHOLDER)) for _, cell in self.cells)
+    def contents(self) -> list[Cell]:
+        """The cells, without the empty ones and the spaces that an editor may add."""
+        return [Cell(cell.kind, text) for _, cell in self.cells if (text := cell.source.strip())]
 
     @cached_property
     def fingerprint(self) -> str:
