@@ -30,6 +30,9 @@ def contents(folder):
 
 @confined
 def test_a_class_gets_the_expected_gradebook(hand_out, quiz, tmp_path):
+    # With a random key, two students' answers now and then agree to three figures.
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private" / "course.key").write_text("bayescourse key 1\n" + "0" * 64)
     folder = hand_out("007", "partly", "blank", "copier", "forger", "corrupt", "absent", "<b>x</b>")
     script = "<script>alert(1)</script> grams"
     fill(folder / "007.ipynb", summary=SUMMARY, odds=ODDS, words=script)
@@ -174,9 +177,10 @@ def test_odd_files_each_get_a_status(hand_out, quiz, tmp_path, no_kernels):
         fill(path, summary=SUMMARY)
     (folder / "upload 3").mkdir()
     (folder / "renamed.ipynb").rename(folder / "upload 3" / "final (2).ipynb.txt")
-    shutil.copy(folder / "twice.ipynb", folder / "twice (1).ipynb")
-    fill(folder / "twice (1).ipynb", words="my later answer")
-    os.utime(folder / "twice.ipynb", (1, 1))
+    (folder / "twice").mkdir()
+    earlier = (folder / "twice.ipynb").rename(folder / "twice" / "twice.ipynb")
+    fill(shutil.copy(earlier, earlier.with_stem("twice (1)")), words="my later answer")
+    os.utime(earlier, (1, 1))
     for name, old, new in (("other", '"quiz"', '"exam"'), ("future", '"format": 1', '"format": 2')):
         (folder / f"{name}.ipynb").write_text((folder / f"{name}.ipynb").read_text().replace(old, new))
     (folder / "linked.ipynb").unlink()
@@ -189,7 +193,7 @@ def test_odd_files_each_get_a_status(hand_out, quiz, tmp_path, no_kernels):
         command("grade", quiz, folder, "--out", folder / "marks.csv")
     assert {who: row["status"] for who, row in rows_of(folder / "marks.csv").items()} == {
         "renamed": "renamed",
-        "twice": "duplicate, renamed",
+        "twice": "duplicate",
         "other": "wrong homework",
         "future": "unknown format",
         "linked": "corrupt",

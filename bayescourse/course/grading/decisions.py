@@ -57,8 +57,8 @@ def ask_for_decisions(path: Path, undecided: dict[Question, Doubt]) -> list[str]
     lines = [f"Uploads whose owner you must name, {len(undecided)} in all: {path}"] if undecided else []
     if any(not contents for _, contents in undecided):
         lines.append(
-            "The roster does not say who these uploaders are. Grade again with a fresh export of Canvas's gradebook "
-            "or Moodle's worksheet as --roster. Or fill in that file's column 'student'"
+            "The roster does not say who these uploaders are. If Canvas's gradebook or Moodle's worksheet has your "
+            "students' ids, export it and give it as --roster. Or fill in the owners file's column 'student'"
             + (": check the column 'suggested', which goes by the notebooks alone, and copy it." if suggested else ".")
         )
     return lines

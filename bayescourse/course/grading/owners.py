@@ -1,8 +1,8 @@
 """Work out whose each file is.
 
-Who uploaded a file decides. That is known from an account or a name on the roster, from a folder named by an id, or from
-the instructor. A file's name or stamp is only a claim, since a friend's copy has both. A claim counts only if it has no
-rival, and no platform says that someone uploaded the file who may be another student.
+Who uploaded a file decides. That is known from an account or a name on the roster, from a folder named by an id, or
+from the instructor. A file's name or stamp is only a claim, since a friend's copy has both. A claim counts only if it
+has no rival, and no platform names an uploader who may be another student.
 """
 
 import re
@@ -153,11 +153,14 @@ class Matcher:
             return self._choose(student, sure, is_sure=True), unclear
         if not claims:
             return Entry(student, None, {"missing": "no file was found"}), []
-        rivals = [each for each in claims if each.upload.uploader or _may_be_her_work(each)]
+        usable = [each for each in claims if _may_be_her_work(each)]
+        if any(each.signed_for == student and not each.fault for each in usable):
+            usable = [each for each in usable if each.signed_for in (student, None)]
+        rivals = [each for each in claims if each.upload.uploader or each in usable]
         if any(each.upload.uploader or each.contents != rivals[0].contents for each in rivals):
             reason = f"cannot tell who uploaded {', '.join(each.name for each in rivals)}"
             return Entry(student, None, {"unclear owner": reason}), rivals
-        return self._choose(student, rivals or claims, is_sure=False), []
+        return self._choose(student, claims, is_sure=False), []
 
     def _choose(self, student: str, files: list[Submission], is_sure: bool) -> Entry:
         # A PDF beside the notebook is no second submission, but an archive may be.
