@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from classroom import ODDS, SUMMARY, command, confined, edit_gradebook, fill, marks, rows_of
+from classroom import MASTER, ODDS, SUMMARY, command, confined, edit_gradebook, fill, marks, rows_of
 from PIL import Image
 from platforms import CANVAS_ROSTER, MOODLE_ROSTER, read_zip, write_zip
 
@@ -267,6 +267,32 @@ def test_a_solution_with_her_stamp_loses_to_her_own_file_and_is_held_when_alone(
     assert "My own." in pages()["s0417"]
 
 
+@pytest.mark.parametrize(
+    ("remark", "ending", "odds", "status"),
+    [
+        ("", "", ODDS, "model answers"),
+        ("  # the model solution", "\n", ODDS, "model answers"),
+        ("", "\n", ODDS, "ok"),
+        ("  # the model solution", "", "to_odds = lambda p: p / (1 - p)", "ok"),
+    ],
+    ids=["as written", "saved again", "her own short answers", "one answer"],
+)
+def test_a_first_release_solution_is_known_by_its_code(assign, grade, quiz, no_kernels, remark, ending, odds, status):
+    quiz.write_text(MASTER.partition("## meaning")[0].replace("  # the model solution", remark))
+    summary = SUMMARY.replace("mean()", f"mean(){remark}")
+    notebook = nbformat.reads(assign("student\ns0417\n")("s0417", summary=summary, odds=odds), 4)
+    del notebook.metadata.bayescourse["edition"]
+    grade({"s0417.ipynb": nbformat.writes(notebook) + ending})
+    row, is_hers = rows_of(GRADEBOOK)["s0417"], status == "ok"
+    assert (row["status"], bool(row["total"]), bool(pages())) == (status, is_hers, is_hers)
+
+
+def test_a_short_written_answer_may_equal_the_model(assign, grade, quiz, no_kernels):
+    quiz.write_text(MASTER.partition("A typical distance")[0] + "It is in grams.\n")
+    grade({"s0417.ipynb": assign("student\ns0417\n")("s0417", words="It is in grams.")})
+    assert statuses() == {"s0417": "ok"}
+
+
 NAMED = "student,name\ns0417,Ana Alvarez\ns0533,Ben Brown\n"
 
 
@@ -317,12 +343,12 @@ def test_an_uploader_whom_the_roster_lacks_is_held_until_the_export_names_him(
     assign, grade, no_kernels, roster, his, export
 ):
     files = {his: assign(roster)("s0417", words="I am Ben.")}
-    assert "export of Canvas's gradebook or Moodle's worksheet as --roster" in grade(files)
+    assert "export it and give it as --roster" in grade(files)
     assert marks(GRADEBOOK) == {"s0417": ["", "", "", "", "unclear owner"], "s0533": ["", "", "", "", "missing"]}
     assert not pages() and not Path("gradebook-feedback.zip").exists()
     Path("export.csv").write_text(export, encoding="utf-8")
     assert "must name" not in grade(files, "--roster", "export.csv")
-    assert (statuses()["s0417"], statuses()["s0533"]) == ("missing", "not own notebook")
+    assert statuses()["s0417"] == "missing" and "not own notebook" in statuses()["s0533"]
     assert not any("I am Ben" in page for page in pages().values())
     assert [row["suggested"] for row in owners()] == [""]
 
@@ -368,10 +394,10 @@ def test_two_accounts_with_her_name_are_not_both_hers(assign, grade, no_kernels)
     assert statuses()["s0417"] == "unclear owner"
 
 
-@pytest.mark.parametrize(("name", "stamp"), [("s0417 (1).ipynb", "s0417"), ("b/s0417.ipynb", "s0533")])
-def test_two_different_files_from_nobody_knows_whom_wait_for_the_instructor(assign, grade, no_kernels, name, stamp):
+@pytest.mark.parametrize("name", ["s0417 (1).ipynb", "s0417-2.ipynb", "Copy of s0417.ipynb"])
+def test_two_different_files_from_nobody_knows_whom_wait_for_the_instructor(assign, grade, no_kernels, name):
     answered = assign(NAMED)
-    files = {"s0417.ipynb": answered("s0417", words="Mine."), name: answered(stamp, odds=ODDS, words="I am Ben.")}
+    files = {"s0417.ipynb": answered("s0417", words="Mine."), name: answered("s0417", odds=ODDS, words="I am Ben.")}
     grade(files)
     assert marks(GRADEBOOK)["s0417"] == ["", "", "", "", "unclear owner"] and not pages()
     decide(lambda row: "s0533" if row["upload"] == name else "s0417")

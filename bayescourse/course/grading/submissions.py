@@ -12,6 +12,7 @@ from urllib.parse import quote
 from bayescourse.course.classroom.file_names import short_hash
 from bayescourse.course.classroom.key import Key
 from bayescourse.course.grading.markup import PICTURE
+from bayescourse.course.grading.solutions import has_model_prose, is_unmarked_solution
 from bayescourse.course.grading.uploads import MOST_BYTES, Upload, find_uploads
 from bayescourse.course.masters.handout import STAMP_MARK
 from bayescourse.course.masters.master import Cell, Master
@@ -64,7 +65,7 @@ def _read(upload: Upload, master: Master, key: Key) -> Submission:
     if upload.size > MOST_BYTES:
         return Submission(upload, fault=("too large", f"the file is over {MOST_BYTES // 2**20} MB"))
     try:
-        notebook = json.loads(upload.read())
+        notebook = json.loads(content := upload.read())
         cells = [_cell(each) for cell in notebook["cells"] for each in (cell, *_photos_shown_by(cell))]
         stamp = dict(notebook.get("metadata", {}).get("bayescourse", {})) or _stamp_in(cells)
     except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -83,8 +84,10 @@ def _read(upload: Upload, master: Master, key: Key) -> Submission:
         submission.fault = ("too large", f"its cells hold over {MOST_SOURCE // 2**20} MB of text")
     if submission.fault:
         submission.cells = cells[:1]
-    model = {cell for problem in master.problems if problem.written for cell in problem.parts["Solution"]}
-    submission.has_model_answers = any(cell in model for _, cell in cells)
+    found, is_from_first_release = {cell for _, cell in cells}, "edition" not in stamp
+    submission.has_model_answers = has_model_prose(master, found) or (
+        is_from_first_release and is_unmarked_solution(master, found, content)
+    )
     return submission
 
 
