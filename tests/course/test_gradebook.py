@@ -1,4 +1,5 @@
 import csv
+import html
 
 import pytest
 from classroom import rows_of
@@ -21,7 +22,7 @@ def regrade(quiz, book):
             Result(who, dict(statuses or {}), {"summary": a, "odds": b, "meaning": None}, {}, {"meaning": words}, code)
             for who, (a, b) in marks.items()
         ]
-        update_gradebook(book, read_master(quiz), results)
+        update_gradebook(book, read_master(quiz), results, book.with_name("written.html"))
         return rows_of(book)
 
     return update
@@ -126,6 +127,51 @@ def test_a_first_format_row_keeps_her_total_her_words_and_her_own_column(regrade
     row = regrade({"ann": (2, 4)})["ann"]
     assert [row[name] for name in ("total", "adjustment", "your adjustment", "status")] == ["5", "-1", "-1", "ask her"]
     assert row["details"] == "your total of 5 became an adjustment | ill"
+
+
+def first_format(book, shown=None, **cells):
+    """A row with a written mark and, if an answer was ``shown``, the marking page, as 0.1.0 wrote them."""
+    row = {"student": "a&n", "summary": "2", "odds": "4", "meaning": "3", "total": "9", "status": "ok"}
+    save(book, [row | {"record": f"v1 quiz {short_hash('a&n')} summary=2 odds=4"} | cells])
+    if shown:
+        heading = "<h2>In words (column meaning, out of 3)</h2>\n"
+        answer = f"<h3>a&amp;n (marked: 3)</h3>\n<pre>{html.escape(shown)}</pre>\n"
+        book.with_name("written.html").write_text(heading + answer, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("shown", "now", "details"),
+    [
+        ("It's <5.\n\nx = 1", "It's <5.\n\n```\nx = 1\n```", ""),
+        ("In grams.", "In ounces.", "your mark for meaning was given to an earlier answer"),
+        (None, "In grams.", "your mark for meaning may have been given to an earlier answer"),
+    ],
+)
+@pytest.mark.parametrize("is_held_first", [False, True])
+def test_the_first_formats_page_tells_which_answer_was_marked(regrade, book, shown, now, details, is_held_first):
+    first_format(book, shown)
+    if is_held_first:
+        assert regrade({"a&n": (None, None)}, "", statuses={"unclear owner": "?"})["a&n"]["status"] == "unclear owner"
+        book.with_name("written.html").write_text("")
+    for _ in range(2):
+        row = regrade({"a&n": (2, 4)}, now)["a&n"]
+        assert (row["meaning"], row["details"]) == ("3", details)
+    save(book, [row | {"status": ""}])
+    assert regrade({"a&n": (2, 4)}, now)["a&n"]["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("typed", "total"), [({"status": ""}, "5"), ({"adjustment": "-1"}, "8"), ({"total": "8"}, "8")]
+)
+def test_a_first_format_total_that_may_leave_out_a_mark_is_flagged(regrade, book, typed, total):
+    first_format(book, "In grams.", total="5")
+    for _ in range(2):
+        row = regrade({"a&n": (2, 4)})["a&n"]
+        assert (row["total"], row["status"]) == ("5", "old total")
+        assert "may leave out your mark for meaning; check the adjustment of -4" in row["details"]
+    save(book, [row | typed])
+    for _ in range(2):
+        assert [regrade({"a&n": (2, 4)})["a&n"][name] for name in ("total", "status")] == [total, "ok"]
 
 
 def test_without_its_record_every_mark_is_kept(regrade, book):

@@ -1,7 +1,8 @@
 """Stored files must open in every later release. Never write a format_* folder again: add one beside it.
 
 format_1/ holds a master, a key that protects nothing, and a gradebook with the instructor's mark and comment.
-In the notebook the numbers are typed, and the function was added after that gradebook was written.
+In the notebook the numbers are typed, and the function was added after that gradebook was written. The marking page was
+not kept, so nothing shows that the written answer is still the one that she marked.
 """
 
 import json
@@ -10,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from classroom import command, marks, rows_of
+from classroom import command, edit_gradebook, marks, rows_of
 
 from bayescourse.course.classroom.key import read_key
 from bayescourse.course.masters.variant import Variant
 
 HOMEWORK = Path(__file__).parents[2] / "teaching" / "homework" / "01-updating.md"
-UPDATED = {"007": ["2", "4", "2.5", "8.5", "ok"], "absent": ["0", "0", "0", "0", "missing"]}
+UPDATED = {"007": ["2", "4", "2.5", "8.5", "answer changed"], "absent": ["0", "0", "0", "0", "missing"]}
 
 
 @pytest.fixture
@@ -53,6 +54,8 @@ def test_an_old_class_is_graded_and_updated_whole(course):
     assert regrade() == UPDATED
     assert rows_of(course / "gradebook.csv")["007"]["comment"] == "Well put."
     assert "A typical miss, in grams." in (course / "gradebook-written.html").read_text("utf-8")
+    edit_gradebook(course / "gradebook.csv", {"007": {"status": ""}})
+    assert regrade()["007"] == ["2", "4", "2.5", "8.5", "ok"]
 
 
 def test_an_old_key_gives_the_same_seed(course):
@@ -74,7 +77,7 @@ def test_typed_numbers_pass_after_numpy_changes_its_draws(course, new_numpy):
 def test_a_corrected_master_is_never_passed_over_for_the_saved_scheme(course, new_numpy, no_kernels):
     master = course / "quiz.md"
     master.write_text(master.read_text().replace("y.std(ddof=1)", "y.std()"))
-    assert regrade()["007"][-1] == "data changed"
+    assert regrade()["007"][-1] == "data changed, answer changed"
 
 
 def test_a_corrected_solution_changes_the_automatic_mark_alone(course):

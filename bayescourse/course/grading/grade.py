@@ -18,7 +18,7 @@ from bayescourse.course.grading.outputs import Outputs, write_outputs
 from bayescourse.course.grading.owners import Entry, Matcher
 from bayescourse.course.grading.platforms import MarksSheet, is_late
 from bayescourse.course.grading.rows import Result
-from bayescourse.course.grading.submissions import Submission, read_submissions
+from bayescourse.course.grading.submissions import read_submissions
 from bayescourse.course.marking.verdicts import judge_all, score
 from bayescourse.course.masters.master import Master
 from bayescourse.course.sandbox import bubblewrap
@@ -72,7 +72,7 @@ def grade(
     for result in results:
         if roster and result.upload and result.student in people and is_late(roster, result.student):
             result.statuses["late"] = "handed in after the deadline"
-    graded = list(zip(results, update_gradebook(gradebook, master, results), strict=True))
+    graded = list(zip(results, update_gradebook(gradebook, master, results, outputs.written), strict=True))
     summary = write_outputs(outputs, master, graded, sheet)
     return summary + decisions.ask_for_decisions(outputs.owners, matcher.undecided)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bayescourse.course.classroom.file_names import short_hash
 from bayescourse.course.classroom.sheets import Row, as_text, read_sheet, write_sheet
+from bayescourse.course.grading.first_format import answers_shown
 from bayescourse.course.grading.record import FORMATS, SEPARATORS, Record
 from bayescourse.course.grading.rows import REASON, Result, adjustment_column, entered_marks, merge
 from bayescourse.course.masters.master import Master
@@ -35,7 +36,7 @@ def graded_before(rows: list[Row], students: list[str]) -> list[str]:
     return [owner for row in found if (owner := _owner(row, students))]
 
 
-def update_gradebook(path: Path, master: Master, results: list[Result]) -> list[Row]:
+def update_gradebook(path: Path, master: Master, results: list[Result], marking_page: Path) -> list[Row]:
     """Merge the results with the instructor's entries, write the file, and return each result's row."""
     old = read_gradebook(path, master)
     columns = ["student", *(each.name for each in master.problems), adjustment_column(master), REASON]
@@ -50,7 +51,8 @@ def update_gradebook(path: Path, master: Master, results: list[Result]) -> list[
             earlier[owner] = row
         elif not row["student"].startswith("? ") or _holds_her_work(row, master):
             others.append(row | {name: as_text(row.get(name, "")) for name in ("student", "details")})
-    rows = [merge(master, result, earlier.get(result.student, {})) for result in results]
+    shown = answers_shown(marking_page) if any(Record.of(row).format == "v1" for row in old) else {}
+    rows = [merge(master, result, earlier.get(result.student, {}), shown) for result in results]
     kept = [
         row for each, row in zip(results, rows, strict=True) if not each.is_withdrawn or _holds_her_work(row, master)
     ]

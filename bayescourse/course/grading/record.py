@@ -13,6 +13,7 @@ from bayescourse.course.classroom.file_names import short_hash
 from bayescourse.course.classroom.sheets import Row, as_text
 
 FORMATS = ("v1", "v2")
+UNKNOWN = "?"  # in place of the hash of an answer that a v1 record did not keep
 SEPARATORS = {"status": ", ", "details": " | "}
 # A v1 record does not list the grader's words, so they are known by their form.
 V1_WORDS = {
@@ -84,6 +85,10 @@ class Record:
 def pieces(cell: str, column: str) -> list[str]:
     """The separate remarks in a status or in the details."""
     return [piece.strip() for piece in cell.split(SEPARATORS[column]) if piece.strip()]
+
+
+def answer_hash(answer: str) -> str:
+    return short_hash(answer, 6)
 
 
 def word_hash(piece: str) -> str:

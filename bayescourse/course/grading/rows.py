@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from bayescourse.course.classroom.file_names import short_hash
 from bayescourse.course.classroom.sheets import Row, as_number, as_text
-from bayescourse.course.grading.record import SEPARATORS, Marked, Record, pieces, word_hash
+from bayescourse.course.grading.first_format import hash_as_shown, last_marked
+from bayescourse.course.grading.record import SEPARATORS, UNKNOWN, Marked, Record, answer_hash, pieces, word_hash
 from bayescourse.course.grading.statuses import HELD
 from bayescourse.course.grading.uploads import Upload
 from bayescourse.course.marking.verdicts import Verdict
@@ -12,6 +13,8 @@ from bayescourse.course.masters.master import Master
 
 REASON = "adjustment reason"
 CHANGED = "answer changed"
+OLD_TOTAL = "old total"
+DOUBTED = "adjustment?"  # in a record, the adjustment that an old total became
 MOST_DETAILS = 1000
 
 
@@ -38,6 +41,10 @@ class Result:
         """False for the row of a file that is nobody's, and for one that is withdrawn."""
         return not (self.student.startswith("? ") or self.is_withdrawn)
 
+    def answer(self, problem: str) -> str:
+        """What a mark for this problem is given to."""
+        return self.written.get(problem, self.code)
+
     @property
     def held_for(self) -> list[str]:
         """The statuses that keep her mark and her page from going out."""
@@ -50,10 +57,15 @@ def adjustment_column(master: Master) -> str:
     return "total adjustment" if any(each.name == "adjustment" for each in master.problems) else "adjustment"
 
 
-def merge(master: Master, result: Result, old: Row) -> Row:
-    """The new row. Faults in the instructor's entries are added to the result's statuses."""
+def merge(master: Master, result: Result, old: Row, shown: dict[tuple[str, str], str]) -> Row:
+    """The new row. Faults in the instructor's entries are added to the result's statuses.
+
+    ``shown`` holds the answers on the marking page that goes with a format 1 row.
+    """
     before = Record.of(old)
     entered = entered_marks(old, master)
+    if before.format == "v1":
+        before.answers = {name: last_marked(old, shown.get((result.student, name))) for name in entered}
     ours = {name: "" if mark is None else f"{mark:g}" for name, mark in result.marks.items() if name not in entered}
     row = old | ours
     odd, remarks = _check_marks(master, result, entered)
@@ -67,7 +79,12 @@ def merge(master: Master, result: Result, old: Row) -> Row:
         row["total"] = ours["total"] = f"{total(master, row):g}" if _has_marks(master, result, row) else ""
     answers = {each.name: _marked(each.name, result, entered, old, before) for each in master.problems}
     if changed := [name for name, each in answers.items() if each.marked != each.shown]:
-        result.statuses[CHANGED] = f"your mark for {', '.join(changed)} was given to an earlier answer"
+        was = "may have been" if any(answers[name].marked == UNKNOWN for name in changed) else "was"
+        result.statuses[CHANGED] = f"your mark for {', '.join(changed)} {was} given to an earlier answer"
+    if _may_predate_marks(master, row, old, before):
+        ours[DOUBTED] = f"{adjustment(master, row):g}"
+        doubt = f"your total may leave out your mark for {', '.join(entered)}"
+        result.statuses[OLD_TOTAL] = f"{doubt}; check the adjustment of {ours[DOUBTED]}"
     if odd:
         result.statuses["odd mark"] = " | ".join(odd)
     record = Record(master.name, short_hash(result.student), ours, answers, had_file="missing" not in result.statuses)
@@ -141,11 +158,21 @@ def _adopt_total(master: Master, row: Row, old: Row, before: Record, odd: list[s
         remarks.append(f"your total of {number:g} became an adjustment")
 
 
+def _may_predate_marks(master: Master, row: Row, old: Row, before: Record) -> bool:
+    """In format 1 a typed total stood still while marks were entered. A new adjustment ends the doubt."""
+    if not (entered_marks(old, master) and (points := adjustment(master, row))):
+        return False
+    if before.format == "v1":
+        return _typed_total(master, old, before)
+    return OLD_TOTAL in old.get("status", "") and points == as_number(before.marks.get(DOUBTED, ""))
+
+
 def _marked(name: str, result: Result, entered: Row, old: Row, before: Record) -> Marked:
     """Which answer the instructor's mark belongs to. She confirms a mark by changing it, or by deleting the flag."""
-    now = short_hash(result.written.get(name, result.code), 6)
     last, mark = before.answers.get(name), entered.get(name, "")
-    if last is None or not mark:
+    is_unseen = result.is_undecided or result.is_withdrawn or "unclear owner" in result.statuses
+    now = last.shown if last and is_unseen else answer_hash(result.answer(name))
+    if last is None or not mark or last.shown == last.marked == hash_as_shown(result.answer(name)):
         return Marked(now, now, mark)
     is_confirmed = CHANGED not in old.get("status", "") or not (mark == last.mark or _same(mark, last.mark))
     return Marked(now, last.shown if is_confirmed else last.marked, mark)

@@ -17,5 +17,5 @@ TOLD = {
 # These are told with their details, which come from running her own cells.
 FROM_HER_CELLS = {"cell errors", "timed out", "out of memory", "too much output", "too many processes", "kernel died"}
 # Until the instructor has dealt with one of these, no mark and no page goes out.
-HELD = {"unclear owner", "odd mark", "answer changed", "could not start"}
+HELD = {"unclear owner", "odd mark", "answer changed", "old total", "could not start"}
 FOR_THE_INSTRUCTOR = {"renamed", "not on roster", "unknown student", "other edition", "solution", "model answers"}
