@@ -10,12 +10,11 @@ from bayescourse.integrate.grid import grid
 from bayescourse.integrate.laplace import laplace
 from bayescourse.models.beta_binomial import beta_binomial
 from bayescourse.models.bootstrap import bayesian_bootstrap
-from bayescourse.models.glm import glm
+from bayescourse.models.glm import glm, multilevel
 from bayescourse.models.lasso import lasso
 from bayescourse.models.least_squares import least_squares
 from bayescourse.models.linear import linear_regression
 from bayescourse.models.meta_analysis import meta_analysis
-from bayescourse.models.multilevel import multilevel
 from bayescourse.models.ridge import ridge
 from bayescourse.models.robust import robust_regression
 from bayescourse.models.subsets import all_subsets

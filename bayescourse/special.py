@@ -36,3 +36,14 @@ def log_beta_ratio(a: ArrayLike, b: ArrayLike, successes: ArrayLike, failures: A
     """
     total = log_rising(np.add(a, b), np.add(successes, failures))
     return log_rising(a, successes) + log_rising(b, failures) - total
+
+
+def log_beta(a: ArrayLike, b: ArrayLike) -> np.ndarray:
+    """Return log B(a, b). Unlike SciPy's ``betaln``, this loses digits only in proportion to the smaller argument."""
+    smaller = np.minimum(a, b)
+    return gammaln(smaller) - log_rising(np.maximum(a, b), smaller)
+
+
+def softplus(x: np.ndarray) -> np.ndarray:
+    """Return log(1 + exp(x)) without overflow, several times as fast as ``np.logaddexp(0, x)``."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))

@@ -13,7 +13,7 @@ LAYERS = [
     {"integrate"},
     {"results", "plots"},
     {"data", "design", "priors", "families"},
-    {"aliases", "progress", "special", "warning"},
+    {"aliases", "progress", "special", "stacks", "warning"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

@@ -65,7 +65,7 @@ def parse_formula(formula: str, available: tuple[str, ...], apart: tuple[str, ..
 
     names = Names(available)
     hidden = names.hide(formula).replace("^", "**")
-    outside = _outside_brackets(hidden)
+    outside = outside_brackets(hidden)
     if outside.count("~") != 1 or not all(part.strip() for part in outside.split("~")):
         raise ValueError(f"A formula reads 'response ~ predictors', such as 'y ~ x' or 'y ~ 1'; found {formula!r}.")
     left, right = hidden[: outside.index("~")].strip(), hidden[outside.index("~") + 1 :].strip()
@@ -86,7 +86,7 @@ def _parse_response(hidden: str, names: Names) -> Factor:
     """The left side is arithmetic, as in R: ``post - pre`` is a difference."""
     if hidden[0].isdigit() and hidden in names:
         hidden = names.alias(hidden)
-    outside = _outside_brackets(hidden)
+    outside = outside_brackets(hidden)
     if re.search(r"[+,:]", outside) or (outside.count("|") == 1 and not re.search(r"[=<>]", outside)):
         text = names.show(hidden)
         raise ValueError(
@@ -96,7 +96,7 @@ def _parse_response(hidden: str, names: Names) -> Factor:
     return parse_factor(hidden.removeprefix("{").removesuffix("}") if hidden[0] == "{" else hidden, names)
 
 
-def _outside_brackets(text: str) -> str:
+def outside_brackets(text: str) -> str:
     inner = r"\([^()]*\)|\{[^{}]*\}"
     while re.search(inner, text):
         text = re.sub(inner, lambda match: "@" * len(match[0]), text)
@@ -134,7 +134,9 @@ class _TermReader:
     def _require_plain_syntax(self, hidden: str) -> None:
         outside_calls = [token.token for token in _tokens(hidden) if token.kind.value != "python"]
         if "|" in "".join(outside_calls):
-            raise ValueError("The formula has a '|'. For varying effects, call multilevel with group= and varying=.")
+            raise ValueError(
+                "The formula has a '|'. Only multilevel and glm take group terms, each added as in x + (1 | g)."
+            )
         for number in "01":
             if number in outside_calls and number in self.names and hidden != "1" and not self.has_backticks:
                 raise ValueError(

@@ -22,8 +22,11 @@ REMEMBERING = {"center", "scale", "standardize", "poly", "bs", "cr", "cs", "cc"}
 FUNCTIONS = {"C", "I", "log", "exp10", *FROM_NUMPY, *PLAIN, *TYPES, *REMEMBERING, *CONTRASTS}
 
 _CATEGORIES = "For categories, write C(x). To set their order, write C(x, levels=['low', 'high'])."
-_GROUPS = "For repeated measures, pass subject= to bayes_factor.anova, or group= to multilevel."
-_SPLINE = "For a natural cubic spline, write cr(x, df=4, constraints='center'); for a B-spline, bs(x, df=4)."
+_GROUPS = "For repeated measures, pass subject= to bayes_factor.anova, or add (1 | subject) in multilevel."
+_SPLINE = (
+    "For a natural cubic spline, write cr(x, df=4, constraints='center'); for a B-spline, bs(x, df=4). In glm and "
+    "multilevel, s(x) added as a term of its own is a spline whose smoothness is learned."
+)
 _SUMMARY = "To centre a column write center(x), and to standardise it scale(x)."
 FROM_R = {
     **dict.fromkeys(["factor", "as.factor", "ordered", "as.character"], _CATEGORIES),
@@ -32,7 +35,7 @@ FROM_R = {
     **dict.fromkeys(["mean", "sd", "median"], _SUMMARY),
     **dict.fromkeys(["cbind", "trials"], "Put the successes alone on the left, and pass the totals as trials= to glm."),
     **dict.fromkeys(["as.numeric", "as.integer"], "Convert the column in the table, with pandas.to_numeric."),
-    "Surv": "Censored times need a survival model, which this library does not have. Use PyMC's Censored.",
+    "Surv": "Put the time alone on the left, and call glm with family='weibull' and censored='column'.",
     "relevel": "To choose the reference level, write C(x, Treatment('level')).",
     "offset": "For an offset, pass exposure= to glm, as the exposure itself and not its logarithm.",
     "ifelse": "Write np.where(condition, a, b).",

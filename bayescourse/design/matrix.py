@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,14 @@ import pandas as pd
 from bayescourse.aliases import Array, Missing
 from bayescourse.data.columns import as_frame, select_columns
 from bayescourse.data.validation import quoted
+from bayescourse.design.blocks import Block, Grouping, Spline
 from bayescourse.design.coding import Coding, FittedFactor
 from bayescourse.design.factors import Factor
 from bayescourse.design.formula import Formula, parse_formula
+from bayescourse.design.sizes import Size
 
 INTERCEPT = "Intercept"
+ResponseKind: TypeAlias = Literal["numbers", "binary", "ordered"]
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,26 @@ class Design:
     dropped: int
     extra: dict[str, pd.Series] = field(default_factory=dict)
     """The columns asked for with ``also``, on the same rows."""
+    categories: tuple[str, ...] = ()
+    """The labels of an ordered response, from the lowest."""
+    groupings: tuple[Grouping, ...] = ()
+    splines: tuple[Spline, ...] = ()
+    size: Size | None = None
+    censored: Array | None = None
+    """For each row, whether the response is known only to be above ``y``."""
 
     @property
     def coefficient_names(self) -> tuple[str, ...]:
         """The intercept, if there is one, and then ``names``."""
         return (INTERCEPT,) * self.has_intercept + self.names
+
+    def parameter_name(self, kind: str, block: Block, name: str) -> str:
+        """Such as ``sd_Intercept`` or, with several groupings, ``sd_Intercept|item``."""
+        return (
+            f"{kind}_{name}|{block.name}"
+            if len(self.groupings) > 1 and isinstance(block, Grouping)
+            else f"{kind}_{name}"
+        )
 
     def code(self, new: Any) -> Array:
         """Return ``X`` for new rows."""
@@ -55,7 +73,21 @@ class Design:
     @property
     def identity(self) -> tuple[Any, ...]:
         """What tells this design from others when a seed is chosen."""
-        return self.response, self.has_intercept, self.y, *self.X.T
+        more = (*self.groupings, *self.splines, *self.known().values(), *[self.offset()] * (self.size is not None))
+        return self.response, self.has_intercept, self.y, *self.X.T, *more
+
+    def known(self, new: pd.DataFrame | None = None) -> dict[str, Array]:
+        """What a family must know of the fitted rows, or of new ones: their trials, and which are censored."""
+        known = {} if self.censored is None or new is not None else {"censored": self.censored}
+        return known | ({"trials": self._sizes(new)} if self.size and self.size.role == "trials" else {})
+
+    def offset(self, new: pd.DataFrame | None = None) -> Array | float:
+        """The log of each row's exposure, which is added to its linear predictor."""
+        return np.log(self._sizes(new)) if self.size and self.size.role == "exposure" else 0.0
+
+    def _sizes(self, new: pd.DataFrame | None) -> Array:
+        assert self.size is not None
+        return self.size.read(self.extra, len(self.y)) if new is None else self.size.read_new(new)
 
     def identity_of(self, new: Any) -> tuple[Any, ...]:
         """What tells these new rows from others, their groups and exposures included."""
@@ -78,20 +110,22 @@ def build_design(
     missing: Missing = "raise",
     also: Sequence[str] = (),
     also_in_dot: bool = False,
-    binary_response: bool = False,
+    needed: Sequence[Formula] = (),
+    response: ResponseKind = "numbers",
 ) -> Design:
     """Evaluate ``formula`` on ``data``.
 
     ``also`` names further columns (a grouping, an exposure) that must be complete on the same rows. A dot
-    in the formula leaves them out, unless ``also_in_dot`` is set.
-    With ``binary_response``, a response with two labels is coded 1 for the later of them.
+    in the formula leaves them out, unless ``also_in_dot`` is set. So must the columns of the ``needed`` formulas.
+    A ``"binary"`` response with two labels is coded 1 for the later, and ``"ordered"`` labels are coded 1, 2, ...
     """
     if not isinstance(formula, str):
         raise ValueError(f"formula must be text such as 'y ~ x', found {type(formula).__name__}.")
     table = as_frame(data)
     parsed = parse_formula(formula, tuple(table.columns), () if also_in_dot else tuple(also))
-    labels = parsed.as_labels | (set(also) - set(parsed.columns))
-    frame = select_columns(table, list(dict.fromkeys((*parsed.columns, *also))), missing=missing, may_be_text=labels)
+    used = [name for each in (parsed, *needed) for name in each.columns]
+    labels = set(also).difference(used).union(*(each.as_labels for each in (parsed, *needed)))
+    frame = select_columns(table, list(dict.fromkeys((*used, *also))), missing=missing, may_be_text=labels)
     truths = {name for name in parsed.predictors if pd.api.types.infer_dtype(table[name]) == "boolean"}
     coding, X = Coding.learn(parsed, frame, truths)
     if not parsed.has_intercept:
@@ -99,9 +133,15 @@ def build_design(
     names, terms = _name_columns(parsed, coding)
     if not (names or parsed.has_intercept):
         raise ValueError(f"{formula!r} has no coefficient. For a mean alone, write 'y ~ 1'.")
-    response, y = code_response(parsed.response, frame, binary_response)
-    extra, dropped = {column: frame[column].copy() for column in also}, len(table) - len(frame)
-    return Design(formula, response, y, X, names, parsed.has_intercept, terms, coding, frame.index, dropped, extra)
+    if response == "ordered":
+        name, (y, categories) = parsed.response.label, _code_ordered(parsed.response, frame)
+    else:
+        (name, y), categories = code_response(parsed.response, frame, response == "binary"), ()
+    extra = {column: frame[column].copy() for column in (*also, *(name for each in needed for name in each.predictors))}
+    dropped = len(table) - len(frame)
+    return Design(
+        formula, name, y, X, names, parsed.has_intercept, terms, coding, frame.index, dropped, extra, categories
+    )
 
 
 def code_response(factor: Factor, frame: pd.DataFrame, may_be_binary: bool = False) -> tuple[str, Array]:
@@ -116,12 +156,32 @@ def code_response(factor: Factor, frame: pd.DataFrame, may_be_binary: bool = Fal
         return f"{name} = {levels[1]}", values.astype(float)
     if may_be_binary:
         raise ValueError(
-            f"The response {name!r} must have two labels, found {quoted(levels, 5)}. Recode it as 0 and 1."
+            f"The response {name!r} must have two labels, found {quoted(levels, 5)}. Recode it as 0 and 1 or, if "
+            "they are in order, use family='ordinal'."
         )
     raise ValueError(
-        f"The response {name!r} must hold numbers, found the labels {quoted(levels, 5)}. "
-        "Recode it; for a response with two outcomes, use glm (which has no group effects)."
+        f"The response {name!r} must hold numbers, found the labels {quoted(levels, 5)}. Recode it, or use glm: "
+        "family='binomial' for two outcomes, and family='ordinal' for more that are in order."
     )
+
+
+def _code_ordered(factor: Factor, frame: pd.DataFrame) -> tuple[Array, tuple[str, ...]]:
+    """Numbers stay as they are. Labels must have been given an order, since the alphabet's is seldom the right one."""
+    fitted, codes = FittedFactor.learn(factor, frame)
+    if fitted.levels is None:
+        y = code_response(factor, frame)[1]
+        return y, tuple(f"{score:.15g}" for score in np.unique(y))
+    seen = np.unique(codes)
+    labels = fitted.levels[seen]
+    is_ordered = frame[factor.label].cat.ordered if factor.code is None else "levels=" in factor.code
+    if labels.dtype.kind in "fiu" and labels.is_monotonic_increasing:
+        return fitted.levels.to_numpy(dtype=float)[codes], tuple(map(str, labels))
+    if not is_ordered:
+        raise ValueError(
+            f"The labels of {factor.label!r} have no stated order. Write C({factor.columns[0]}, levels={list(labels)}) "
+            "as the response, with the labels from lowest to highest, or make the column an ordered pandas category."
+        )
+    return seen.searchsorted(codes) + 1.0, tuple(map(str, labels))
 
 
 def _require_level_for_false(formula: Formula, coding: Coding, X: Array) -> None:

@@ -27,7 +27,7 @@ def with_sigma(prior: Normal | Independent, design: Design) -> Independent:
 
 def require_proper_posterior(factor: Factorisation, prior: Independent) -> None:
     """What is left to a flat default must be settled by the data."""
-    if isinstance(prior.sigma, FlatInLog) or prior.flat_names(factor.design) not in ([], [INTERCEPT]):
+    if not prior.sigma.is_proper or prior.flat_names(factor.design) not in ([], [INTERCEPT]):
         factor.require_full_rank()
         factor.require_residual_noise()
 
@@ -35,6 +35,7 @@ def require_proper_posterior(factor: Factorisation, prior: Independent) -> None:
 def fit_and_check(fit_with: Callable[..., Fit], prior: Any, draws: int, rng: Any) -> Fit:
     """Return ``fit_with(prior, draws, rng)``, once no prior on what happens at 0 is seen to bend the slopes."""
     fit = fit_with(prior, draws, rng)
+    fit.prior = prior
     normal = prior.coefficients if isinstance(prior, Independent) else prior
     if not isinstance(normal, Normal):
         return fit

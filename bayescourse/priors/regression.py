@@ -12,7 +12,7 @@ from bayescourse.aliases import Array
 from bayescourse.data.validation import as_numbers, as_positive, positive, quoted, suggestion
 from bayescourse.design.matrix import Coding, Design
 from bayescourse.priors.intercept import intercept_columns
-from bayescourse.priors.scale import FlatInLog, InverseGamma, ScalePrior
+from bayescourse.priors.scale import InverseGamma, ScalePrior
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,12 +162,12 @@ class Independent:
 
     def is_proper(self, design: Design) -> bool:
         """Whether nothing is left to a flat default."""
-        return not (isinstance(self.sigma, FlatInLog) or self.flat_names(design))
+        return self.sigma.is_proper and not self.flat_names(design)
 
     def lacking_moment(self, design: Design, order: int) -> list[str]:
         """The parameters whose posterior, with normal or t errors, has no finite moment of this order."""
         flat = self.flat_names(design)
-        return [*flat, "sigma"] if isinstance(self.sigma, FlatInLog) and len(design.y) - len(flat) <= order else []
+        return [*flat, "sigma"] if not self.sigma.is_proper and len(design.y) - len(flat) <= order else []
 
     def require_same_coding(self, design: Design) -> None:
         """Refuse a design whose coefficients mean something else than in the fit that this prior came from."""

@@ -1,6 +1,7 @@
 """Sentences that a reader needs beside a regression's table."""
 
 import numpy as np
+import pandas as pd
 
 from bayescourse.design.matrix import Design
 from bayescourse.warning import ModelWarning, warn
@@ -19,29 +20,37 @@ def reference_levels(design: Design) -> list[str]:
     return [f"Reference level{'s' * (len(found) > 1)}: {', '.join(found)}."] if found else []
 
 
-def two_valued_response(design: Design, group: str | None = None) -> str | None:
+def modelled_outcome(design: Design, table: pd.DataFrame) -> str:
+    """Say which of two outcomes the coefficients are about."""
+    for name in table.columns:
+        if design.response.startswith(f"{name} = "):
+            label, column = design.response.removeprefix(f"{name} = "), name if name.isidentifier() else f"`{name}`"
+            value = next((each for each in table[name].dropna().unique().tolist() if str(each) == label), label)
+            return (
+                f"The coefficients are for the log odds that {name} is {label!r}. To model the other outcome, write "
+                f"I({column} != {value!r}) as the response."
+            )
+    return f"The coefficients are for the log odds that {design.response} is 1 (true)."
+
+
+def two_valued_response(design: Design) -> str | None:
     """Say so, and what to do, if the response has two values and so cannot have normal or t errors."""
     y = design.y
     low, high = y.min(), y.max()
     if len(y) < FEWEST_ROWS or low == high or np.any((y > low) & (y < high)):
         return None
     recode = "" if (low, high) == (0, 1) else ", with the response coded as 0 and 1"
-    note = (
-        f"The response {design.response!r} has only the values {low:g} and {high:g}, but this model has continuous "
-        "errors of one size, so its intervals and predictions are not to be trusted."
-    )
-    if group is None:
-        return f"{note} Use logistic regression, bc.glm{recode}."
+    terms = "".join(f" It takes (1 | {each.name}) in its formula." for each in design.groupings[:1])
     return (
-        f"{note} Logistic regression, bc.glm{recode}, has no group effects. For a predictor that varies within "
-        f"groups, add {group!r} to its formula as a category, with C(). For one that does not, make a table with "
-        "each group's share of successes and use linear_regression. A multilevel logistic model needs PyMC."
+        f"The response {design.response!r} has only the values {low:g} and {high:g}, but this model has continuous "
+        "errors of one size, so its intervals and predictions are not to be trusted. Use logistic regression, "
+        f"bc.glm{recode}.{terms}"
     )
 
 
-def report_two_values(design: Design, group: str | None = None) -> list[str]:
+def report_two_values(design: Design) -> list[str]:
     """Warn if the response has two values. Return the notes to show with the fit."""
-    note = two_valued_response(design, group)
+    note = two_valued_response(design)
     if note is None:
         return []
     warn(note, ModelWarning)

@@ -1,6 +1,7 @@
-"""The posterior of a regression: coefficients by name, and predictions."""
+"""The posterior of a regression. Prediction and the likelihood are written here once, for every formula."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,48 +12,59 @@ from bayescourse.data.columns import as_frame
 from bayescourse.data.seeds import prediction_generator
 from bayescourse.data.validation import require_memory
 from bayescourse.design.matrix import Design
-from bayescourse.progress import progress
-from bayescourse.results.blocks import fill, pooled, slices
+from bayescourse.families import FAMILIES, Family, Given
+from bayescourse.families.censoring_times import censor_like
+from bayescourse.priors import Independent
+from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.captions import reference_levels, report_two_values
+from bayescourse.results.group_draws import GroupDraws
 from bayescourse.results.posterior import Posterior, interval
 
-FLOATS_PER_BLOCK = 2_000_000
+NO_PRIOR_DRAWS = (
+    "Part of this model's prior is flat, so nothing can be drawn from it. Fit linear_regression, robust_regression, "
+    "glm or multilevel with prior=priors.Independent(Normal(...), scale_prior), for every coefficient."
+)
 
 
 class RegressionPosterior(Posterior):
-    """A posterior with a linear predictor and normal errors of scale ``"sigma"``.
+    """A design, a family, and draws of their parameters.
 
     A predictor that shares its name with another parameter, such as ``sigma``, is found under
-    ``"sigma_coefficient"``. Models with other errors override ``_mean``, ``_simulate`` and ``_log_density``.
+    ``"sigma_coefficient"``.
     """
+
+    prior: Any = None
+    """The prior that was stated, if any."""
 
     def __init__(
         self,
         design: Design,
         coefficients: Array,
-        others: Mapping[str, Array | Callable[[], Array]],
+        others: Mapping[str, Any],
         *,
         model: str,
         rng: np.random.Generator,
+        family: Family = FAMILIES["normal"],
+        parameters: Mapping[str, Array] | None = None,
+        group_draws: Sequence[GroupDraws] = (),
+        bends: Sequence[Array] = (),
         **details: Any,
     ) -> None:
-        self.design = design
+        """``parameters`` are the family's, and ``bends`` each spline's coefficients, with a row for each draw."""
+        self.design, self.family, self._group_draws, self._bends = design, family, group_draws, bends
         self.coefficients = coefficients
         """Draws of all coefficients, shaped (chain, draw, coefficient), the intercept first."""
         self.coefficients.flags.writeable = False
+        self._parameters = {"sigma": pooled(others["sigma"])} if parameters is None else parameters
         self._prediction_seed = int(rng.integers(2**63))
         named = {}
-        for j, name in enumerate(design.coefficient_names):
+        for name, values in family.shown(design.coefficient_names, coefficients).items():
             key = name
             while key in others or (key != name and key in design.names):
                 key += "_coefficient"
-            named[key] = coefficients[..., j]
+            named[key] = values
         super().__init__({**named, **others}, model=f"{model}: {design}", **details)
-        self.notes += self._check_response()
-
-    def _check_response(self) -> list[str]:
-        """Warn if this model's errors cannot describe the response. Return the notes to show."""
-        return report_two_values(self.design)
+        self.notes += [] if family.discrete else report_two_values(design)
 
     def _captions(self) -> list[str]:
         return reference_levels(self.design)
@@ -66,66 +78,128 @@ class RegressionPosterior(Posterior):
         """The response that was fitted."""
         return self.design.y
 
-    def predict_mean(self, new: Any = None) -> Array:
-        """Draws of the mean response at each new row (or each fitted row), shaped (chain, draw, row)."""
-        return self._means(self._linear_predictor(new), new)
+    @property
+    def rows(self) -> pd.Index:
+        """The labels of the fitted rows."""
+        return self.design.rows
 
-    def predict(self, new: Any = None, *, rng: Seed = None) -> Array:
+    @property
+    def discrete(self) -> bool:
+        """Whether the likelihood is a probability, and not a density."""
+        return self.family.discrete
+
+    @property
+    def trials(self) -> Array | None:
+        """Each row's number of trials, in a binomial model."""
+        return self.design.known().get("trials")
+
+    @property
+    def censored(self) -> Array | None:
+        """Which rows are censored, in a model that allows it."""
+        return self.design.censored
+
+    def predict_mean(self, new: Any = None, *, new_groups: bool = False) -> Array:
+        """Draws of the mean response at each new row (or each fitted row), shaped (chain, draw, row).
+
+        With group effects, that is the mean in the row's own group. See ``predict``.
+        """
+        return self._through(self.family.mean, self._linear_predictor(new, new_groups), new)
+
+    def predict(self, new: Any = None, *, rng: Seed = None, new_groups: bool = False) -> Array:
         """Draws of one new observation at each new row (or each fitted row), shaped (chain, draw, row).
 
         Without ``rng`` the fit's own seed is used, so that a seeded fit gives the same predictions again.
+
+        With ``new_groups=True``, a label that the fit never saw is a new group from the population, shared
+        by the rows that carry it. Rows with no group column are one new group, and with no ``new`` at all,
+        every fitted group is replaced by a new one.
         """
-        return self._observations(self._linear_predictor(new), new, self._generator(rng, new))
+        return self._simulate(self._linear_predictor(new, new_groups), new, self._generator(rng, new))
 
-    def replicate(self, *, rng: Seed = None) -> Array:
-        """One simulated copy of the response for each draw, shaped (chain, draw, row)."""
-        return self.predict(rng=rng)
+    def replicate(self, *, rng: Seed = None, new_groups: bool = False) -> Array:
+        """One simulated copy of the response for each draw, shaped (chain, draw, row).
 
-    def intervals(self, new: Any, probability: float = 0.95, *, rng: Seed = None) -> pd.DataFrame:
+        If the data were censored, the copies are censored in the same way.
+        """
+        generator, censored = self._generator(rng, None), self.design.censored
+        copies = self._simulate(self._linear_predictor(None, new_groups), None, generator)
+        if censored is None:
+            return copies
+        return fill(copies, lambda at: censor_like(pooled(copies)[at], self.observed, censored, generator), "Censoring")
+
+    def prior_predictive(self, new: Any = None, *, rng: Seed = None) -> Array:
+        """Like ``predict``, with the parameters drawn from the prior: the data that the model expected beforehand."""
+        generator = prediction_generator(rng, self._prediction_seed, "prior")
+        return self._from_prior(generator).predict(new, new_groups=True)
+
+    def intervals(
+        self, new: Any, probability: float = 0.95, *, rng: Seed = None, new_groups: bool = False
+    ) -> pd.DataFrame:
         """For each new row: the mean response, its interval, and the wider one for a new observation."""
         frame = as_frame(new, "new")
-        generator = self._generator(rng, frame)
-        size = FLOATS_PER_BLOCK // self.coefficients[..., 0].size
-        parts = []
-        for at in progress(slices(max(len(frame), 1), size), "Predicting"):
+        generator, parts = self._generator(rng, frame), []
+        # Coding new rows is slow, so these blocks are eight times the usual size.
+        for at in blocks(max(len(frame), 1), self.coefficients[..., 0].size // 8, "Predicting"):
             rows = frame.iloc[at]
-            linear = self._linear_predictor(rows)
-            mean, single = self._means(linear.copy(), rows), self._observations(linear, rows, generator)
+            linear = self._linear_predictor(rows, new_groups)
+            mean, single = self._through(self.family.mean, linear.copy(), rows), self._simulate(linear, rows, generator)
             parts.append([mean.mean(axis=(0, 1)), *interval(mean, probability), *interval(single, probability)])
         columns = ["mean", "mean_low", "mean_high", "new_low", "new_high"]
         return pd.DataFrame(np.hstack(parts).T, index=frame.index, columns=columns)
 
     def log_likelihood(self) -> Array:
-        """The log density of each observation under each draw, shaped (chain, draw, row)."""
+        """The log density of each observation under each draw, shaped (chain, draw, row).
+
+        With group effects it is conditional on them, so cross-validation on it judges predictions of a further row
+        of known groups.
+        """
         linear = self._linear_predictor(None)
-        return fill(linear, lambda at: self._log_density(pooled(linear)[at], at), "Likelihood")
+        return self._through(lambda linear, given: self.family.log_density(self.observed, linear, given), linear, None)
+
+    def _from_prior(self, rng: np.random.Generator) -> "RegressionPosterior":
+        if not (isinstance(self.prior, Independent) and self.prior.is_proper(self.design)):
+            raise ValueError(NO_PRIOR_DRAWS)
+        placed, count = self.prior.coefficients.place(self.design), self.coefficients[..., 0].size
+        coefficients = placed.mean + rng.standard_normal(self.coefficients.shape) @ placed.root.T
+        parameters = {**self._parameters, "sigma": self.prior.sigma.draw(count, rng)[:, None]}
+        details: dict[str, Any] = {
+            "model": "Prior",
+            "family": self.family,
+            "parameters": parameters,
+            "independent": True,
+        }
+        return RegressionPosterior(self.design, coefficients[..., np.argsort(placed.columns)], {}, rng=rng, **details)
 
     def _generator(self, rng: Seed, new: Any) -> np.random.Generator:
         """Other fits and other rows get other noise, so that the difference of two predictions is right."""
         rows = None if new is None else self.design.identity_of(new)
         return prediction_generator(rng, self._prediction_seed, rows)
 
-    def _linear_predictor(self, new: Any) -> Array:
-        X = self.design.X if new is None else self.design.code(new)
-        draws = self.coefficients[..., 0].size
+    def _linear_predictor(self, new: Any, new_groups: bool = False, *, with_groups: bool = True) -> Array:
+        frame = None if new is None else as_frame(new, "new")
+        X, draws = self.design.X if frame is None else self.design.code(frame), self.coefficients[..., 0].size
         way_out = "Predict fewer rows at a time, use .intervals(), or fit with fewer draws."
         require_memory(3 * draws * len(X), f"{draws:,} draws for each of {len(X):,} rows", way_out)
-        return (pooled(self.coefficients) @ self.design.with_intercept(X).T).reshape(*self.shape, len(X))
+        linear = pooled(self.coefficients) @ self.design.with_intercept(X).T
+        for spline, bends in zip(self.design.splines, self._bends, strict=True):
+            linear += bends @ replace(spline, x=X[:, spline.column]).basis().T
+        if self._group_draws and with_groups:
+            by_row = np.zeros((len(X), draws))
+            for each in self._group_draws:
+                each.add_to(by_row, frame, new_groups)
+            linear += by_row.T
+        if np.any(offset := self.design.offset(frame)):
+            linear += offset
+        return linear.reshape(*self.shape, len(X))
 
-    # These two write over `linear`, a block of draws at a time.
-    def _means(self, linear: Array, new: Any) -> Array:
-        return fill(linear, lambda at: self._mean(pooled(linear)[at], new), "Predicting")
+    def _given(self, known: Given, at: slice) -> Given:
+        return {**known, **{name: values[at] for name, values in self._parameters.items()}}
 
-    def _observations(self, linear: Array, new: Any, rng: np.random.Generator) -> Array:
-        return fill(linear, lambda at: self._simulate(pooled(linear)[at], at, new, rng), "Predicting")
+    def _through(self, function: Callable[[Array, Given], Array], linear: Array, new: Any) -> Array:
+        """Replace ``linear`` by a function of it, a block of draws at a time."""
+        known = self.design.known(None if new is None else as_frame(new, "new"))
+        with np.errstate(over="ignore", divide="ignore"):
+            return fill(linear, lambda at: function(pooled(linear)[at], self._given(known, at)), "Predicting")
 
-    # In these three, `linear` has a row for each of the draws `at`.
-    def _mean(self, linear: Array, new: Any) -> Array:
-        return linear
-
-    def _simulate(self, linear: Array, at: slice, new: Any, rng: np.random.Generator) -> Array:
-        return linear + pooled(self["sigma"])[at] * rng.standard_normal(linear.shape)
-
-    def _log_density(self, linear: Array, at: slice) -> Array:
-        sigma = pooled(self["sigma"])[at]
-        return -0.5 * ((self.observed - linear) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi))
+    def _simulate(self, linear: Array, new: Any, rng: np.random.Generator) -> Array:
+        return self._through(lambda linear, given: self.family.simulate(linear, given, rng), linear, new)

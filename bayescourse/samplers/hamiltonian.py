@@ -1,57 +1,62 @@
-"""Hamiltonian Monte Carlo, which follows the gradient. In many dimensions it far outruns a random walk."""
+"""The Hamiltonian step, which follows the gradient. In many dimensions it far outruns a random walk."""
 
-import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayescourse.aliases import Array
-from bayescourse.integrate.density import Density
-from bayescourse.progress import progress
-from bayescourse.samplers.metropolis import accept
-from bayescourse.samplers.t_proposal import TProposal
+from bayescourse.samplers.metropolis import AnyState, accept, choose
+from bayescourse.samplers.swing import WIDEST, vary
 
-Gradient = Callable[[Array], Array]
-TUNING_ROUNDS = (20, 30, 50)
-TARGET_ACCEPTANCE = 0.85
-PATH_LENGTH = 3.0  # in posterior standard deviations
-MOST_LEAPS = 64
+DIVERGENT = 1000.0  # a rise in energy that means the path has blown up, as in Stan
+TARGET_ACCEPTANCE = 0.82
+MOST_LEAPS = 100
 
 
-def warm_up(
-    density: Density, gradient: Gradient, shape: TProposal, chains: int, rng: np.random.Generator
-) -> tuple[Callable[[Array], Array], Array]:
-    """A tuned step, and a point for each chain. ``shape`` is a first guess at the posterior's centre and spread."""
-    points, leap = shape.draw(chains, rng), 0.1
-    for length in progress(TUNING_ROUNDS, "Tuning"):
-        visited = []
-        for _ in range(length):
-            points, moved = _step(density, gradient, shape.root, leap, points, rng)
-            leap *= np.exp((moved.mean() - TARGET_ACCEPTANCE) / 2)
-            visited.append(points)
-        if length != TUNING_ROUNDS[-1]:
-            kept = np.concatenate(visited[length // 3 :])
-            shape = shape.refit(kept, trust=len(kept) / (len(kept) + 2 * kept.shape[1]))
+def hamiltonian_step(
+    state: AnyState,
+    evaluate: Callable[[Array], AnyState],
+    gradient: Callable[[Array], Array],
+    time: float,
+    leaps: int,
+    rng: np.random.Generator,
+) -> tuple[AnyState, Array]:
+    """Flick each chain in a random direction and let it slide for about ``time``, in ``leaps`` leaps.
 
-    def step(points: Array) -> Array:
-        return _step(density, gradient, shape.root, leap, points, rng)[0]
+    Return the new state, and the rise in each path's energy, which would be 0 but for the leaps' errors.
+    """
+    points = state.points
+    first = momenta = rng.standard_normal(points.shape)
+    size = time / leaps * vary(len(points), rng)
+    cos, sin = np.cos(size / 2), np.sin(size / 2)
+    for _ in range(leaps):
+        # Under a standard normal density the path is a circle. The kick makes up for how this density differs.
+        points, momenta = cos * points + sin * momenta, cos * momenta - sin * points
+        momenta = momenta + size * (gradient(points) + points)
+        points, momenta = cos * points + sin * momenta, cos * momenta - sin * points
+    offered = evaluate(points)
+    rise = state.log_density - offered.log_density + (momenta**2 - first**2).sum(axis=1) / 2
+    return choose(accept(-rise, rng), offered, state), np.where(np.isnan(rise), np.inf, rise)
 
-    return step, points
 
+@dataclass
+class Path:
+    """How long a path is, and how finely it is followed. A standard normal gets a fresh draw in a time of π/2."""
 
-def _step(
-    density: Density, gradient: Gradient, root: Array, leap: float, points: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """One leapfrog path for each chain. Return the new points, and which chains moved."""
-    # Leaps of many sizes suit both the steep and the flat parts of a lopsided posterior.
-    sizes = leap * rng.uniform(0.1, 1.5, (len(points), 1))
-    first = rng.standard_normal(points.shape)
-    with np.errstate(all="ignore"):
-        ends, momenta, force = points, first, gradient(points) @ root
-        for _ in range(min(math.ceil(PATH_LENGTH / leap), MOST_LEAPS)):
-            momenta = momenta + sizes / 2 * force
-            ends = ends + sizes * momenta @ root.T
-            force = gradient(ends) @ root
-            momenta = momenta + sizes / 2 * force
-        moved = accept(density(ends) - density(points) + (first**2 - momenta**2).sum(axis=1) / 2, rng)
-    return np.where(moved[:, None], ends, points), moved
+    time: float = WIDEST
+    leap: float = 1.0
+
+    @property
+    def leaps(self) -> int:
+        return min(int(np.ceil(self.time / self.leap)), MOST_LEAPS)
+
+    @property
+    def reach(self) -> float:
+        """The time, cut short if it would take too many leaps."""
+        return min(self.time, self.leaps * self.leap)
+
+    def tune(self, rises: Array) -> None:
+        """Shorten the leaps if too many paths were refused or any blew up, and otherwise lengthen them."""
+        success = np.exp(-rises.clip(0)).mean() - 10 * np.mean(rises > DIVERGENT)
+        self.leap = min(self.leap * np.exp(max(success - TARGET_ACCEPTANCE, -0.7)), 1.2 * WIDEST)

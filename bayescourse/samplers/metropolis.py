@@ -45,6 +45,8 @@ def choose(moved: Array, offered: Any, held: Any) -> Any:
     """``offered`` for the chains that moved and ``held`` for the rest, in every array of a state."""
     if offered is held:
         return held
+    if isinstance(held, dict):
+        return {key: choose(moved, offered[key], old) for key, old in held.items()}
     if isinstance(held, tuple):
         return type(held)(*(choose(moved, new, old) for new, old in zip(offered, held, strict=True)))
     return np.where(moved.reshape(-1, *[1] * (held.ndim - 1)), offered, held)

@@ -170,7 +170,7 @@ def test_a_bound_that_shapes_the_dispersion_is_reported():
     ("formula", "options", "message"),
     [
         ("breaks ~ wool", {}, "give trials="),
-        ("breaks ~ wool", {"family": "gamma"}, "family must be one of"),
+        ("breaks ~ wool", {"family": "beta"}, "family must be one of"),
         ("breaks ~ wool", {"trials": 30}, "at most the number of trials"),
         ("breaks ~ wool", {"trials": 99.5}, "trials must hold counts"),
         ("breaks ~ wool", {"trials": "wool"}, "must hold numbers"),

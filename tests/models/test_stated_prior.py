@@ -36,10 +36,17 @@ def test_a_blanket_prior_that_invents_an_effect_is_refused(model, terms):
         fit(model, Normal(0, sd=0.1), terms)
 
 
-@pytest.mark.parametrize("model", ["negative binomial", *NORMAL_ERRORS])
+@pytest.mark.parametrize("model", ["negative binomial", "linear", "robust"])
 def test_so_is_one_inside_independent(model):
     with pytest.raises(ValueError, match="on='slopes'"):
         fit(model, Independent(Normal(0, sd=0.1), HalfCauchy(1)))
+
+
+def test_group_effects_that_make_up_for_a_bound_intercept_are_reported():
+    # They take most of the strain, so the slope moves by 0.97 posterior sds, just short of a refusal.
+    with pytest.warns(bc.PriorWarning, match="on='slopes'"):
+        found = fit("multilevel", Independent(Normal(0, sd=0.1), HalfCauchy(1)))
+    assert np.median(found["sd_Intercept"]) > 5
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -1,127 +1,235 @@
-"""The posterior of a generalised linear model."""
+"""The engine's draws under their names, each group's coefficients, and the marginal likelihood."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array
-from bayescourse.data.columns import as_frame, select_columns
-from bayescourse.data.validation import as_counts, as_positive
-from bayescourse.design.matrix import Design
-from bayescourse.models.glm.density import GlmDensity
-from bayescourse.models.glm.overdispersion import report_overdispersion
-from bayescourse.models.glm.separation import is_separated
-from bayescourse.priors import HalfCauchy, InverseGamma
-from bayescourse.results.blocks import pooled
-from bayescourse.results.regression import RegressionPosterior
-from bayescourse.samplers.evidence import MarginalLikelihood, bridge_sampling
+from bayescourse.data.columns import as_frame
+from bayescourse.data.validation import one_of, require_memory
+from bayescourse.design.blocks import Block, Grouping
+from bayescourse.families.ordinal import Ordinal
+from bayescourse.models.glm.marginal_likelihood import estimate_evidence
+from bayescourse.models.glm.model import Model
+from bayescourse.models.glm.stand_in import StandIn
+from bayescourse.results.blocks import blocks, fill, pooled
+from bayescourse.results.group_draws import GroupDraws
+from bayescourse.results.posterior import interval
+from bayescourse.results.regression import NO_PRIOR_DRAWS, RegressionPosterior
+from bayescourse.samplers.evidence import MarginalLikelihood
 
-
-@dataclass(frozen=True)
-class Size:
-    """Where each row's ``"trials"`` or ``"exposure"`` comes from: a column's name, or one number for all."""
-
-    role: str
-    source: str | float
-
-    def read(self, columns: Any, rows: int) -> Array:
-        check = as_counts if self.role == "trials" else as_positive
-        if isinstance(self.source, str):
-            return check(columns[self.source], f"The {self.role} column {self.source!r}")
-        return np.full(rows, check(self.source, self.role))
-
-    def read_new(self, new: Any) -> Array:
-        frame = as_frame(new, "new")
-        if isinstance(self.source, str):
-            if self.source not in frame.columns:
-                raise ValueError(
-                    f"new needs the column {self.source!r}, with each row's {self.role}. Set it to 1 for a "
-                    f"{'probability' if self.role == 'trials' else 'rate'}."
-                )
-            frame = select_columns(frame, [self.source], missing="raise")
-        return self.read(frame, len(frame))
+HAMILTONIAN = "Hamiltonian steps on the coefficients"
+WITH_SCALES = f"Metropolis steps on the scales, and {HAMILTONIAN}"
+INTEGRATED = "Metropolis steps on the scales, with the coefficients integrated out and then drawn exactly"
+NO_MARGINAL_LIKELIHOOD = (
+    "The default prior is improper or is scaled by the response, so it gives no marginal likelihood. State prior= "
+    "for every coefficient and for the family's scale, and sd_prior= for any groups, or use cross-validation."
+)
+NODES = np.arange(-8, 8.1, 0.25)  # standard deviations, for an average over the population of groups
 
 
 class GlmPosterior(RegressionPosterior):
     """Coefficients on the scale of the link, and predictions on the scale of the response.
 
-    ``predict_mean`` gives the expected count, which for one trial is the probability of a success.
+    ``predict_mean`` gives the expected response, which for one trial is the probability of a success.
+
+    ``"group_<term>"``, shaped (chain, draw, group), is each group's own coefficient: the population's, if the formula
+    has one of that name, plus the group's deviation. Interactions with group-level predictors are not added in.
 
     Attributes
     ----------
-    mode
-        The joint posterior mode, as a Series. The dispersion's is taken on the log scale.
+    method
+        How the draws were made.
+    divergences
+        How many Hamiltonian paths blew up.
     separated
         Whether the likelihood has no maximum, so that some coefficients are bounded only by the prior.
     """
 
+    divergences, separated, has_stated_scales = 0, False, False
+    outcome: str | None = None
+    peak: tuple[Array, Array]
+
     def __init__(
-        self,
-        design: Design,
-        density: GlmDensity,
-        size: Size,
-        to_coefficients: Array,
-        mode: Array,
-        points: Array,
-        rng: np.random.Generator,
-        outcome: list[str],
+        self, model: Model, values: Array, coefficients: Array, rng: np.random.Generator, stand_in: StandIn | None
     ) -> None:
-        self._outcome = outcome
-        self._density, self._size, self._points, self._family = density, size, points, density.family
-        self._bridge_seed = int(rng.integers(2**63))
-        self.separated = is_separated(design, density, mode)
-        width = len(to_coefficients)
-        # Each positive count thins the dispersion's tail by one power, and a heavy-tailed prior needs that.
-        events = np.count_nonzero(design.y) if isinstance(density.spread_prior, HalfCauchy | InverseGamma) else np.inf
-        lacking = ["dispersion"] if self._family.has_dispersion else []
+        """With no ``stand_in``, these are draws from the prior."""
+        self._model, self._values, self._all, self._stand_in = model, values, coefficients, stand_in
+        self._seed, self._shape = int(rng.integers(2**63)), values.shape[:2]
+        self.method = INTEGRATED if model.is_normal else WITH_SCALES if model.scales.size else HAMILTONIAN
+        design, flat, fixed = model.design, pooled(values), coefficients[..., : model.X.shape[1]].copy()
+        parameters = model.family.parameters(model.scales.of_family(flat))
+        roots = [centring @ root for centring, root in zip(model.centrings, model.scales.roots(flat), strict=True)]
+        places = {block.name: j for j, block in enumerate(model.blocks)}
+        others: dict[str, Any] = {}
+        for block in (*design.groupings, *design.splines):
+            others |= self._spreads(block, roots[places[block.name]])
+        others |= model.family.reported(pooled(fixed), parameters)
+        others = {name: draws.reshape(self._shape) for name, draws in others.items()}
+        group_draws, labels = [], {}
+        for grouping in design.groupings:
+            j = places[grouping.name]
+            group_draws.append(GroupDraws(grouping, roots[j], partial(self._deviations, j), int(rng.integers(2**63))))
+            for k, name in enumerate(grouping.names):
+                key = design.parameter_name("group", grouping, name)
+                others[key], labels[key] = partial(self._own_coefficient, group_draws[-1], k), grouping.labels.tolist()
+        groups = "".join(f", {each.count:,} groups of {each.name}" for each in design.groupings)
         super().__init__(
             design,
-            points[..., :width] @ to_coefficients.T,
-            {"dispersion": np.exp(points[..., -1])} if self._family.has_dispersion else {},
-            model=self._family.title,
+            fixed,
+            others,
+            model=model.family.title + groups,
             rng=rng,
-            without_mean=lacking if events < 1 else (),
-            without_sd=lacking if events < 2 else (),
+            family=model.family,
+            parameters=parameters,
+            group_draws=group_draws,
+            bends=[pooled(coefficients)[:, model.places[places[each.name]]] for each in design.splines],
+            labels=labels,
+            independent=stand_in is None,
+            without_mean=model.family.lacking_moment(design.y, list(model.scales.priors.values()), 1),
+            without_sd=model.family.lacking_moment(design.y, list(model.scales.priors.values()), 2),
         )
-        self.mode = pd.Series(np.r_[to_coefficients @ mode[:width], np.exp(mode[width:])], self.keys())
+
+    def _spreads(self, block: Block, root: Array) -> dict[str, Array]:
+        name, sds = partial(self._model.design.parameter_name, block=block), np.linalg.norm(root, axis=2)
+        found = {name("sd", name=each): sds[:, k] for k, each in enumerate(block.names)}
+        members = np.repeat(np.arange(len(block.set_sizes)), block.set_sizes)
+        for a, b in combinations(range(len(members)), 2):
+            if members[a] == members[b]:
+                correlation = np.vecdot(root[:, a] / sds[:, [a]], root[:, b] / sds[:, [b]])
+                found[name("corr", name=f"{block.names[a]}_{block.names[b]}")] = correlation
+        return found
+
+    def _deviations(self, j: int, groups: Array) -> Array:
+        """Those of block j, shaped (draw, effect, group). Ones that were integrated out are drawn now."""
+        model, flat = self._model, pooled(self._all)
+        if self._stand_in is not None and model.places[j].start == flat.shape[1]:
+            deviations = self._stand_in.draw_largest(pooled(self._values), self._setting, flat, groups, self._seed)
+        else:
+            deviations = flat[:, model.places[j]].reshape(len(flat), -1, model.blocks[j].count)[..., groups]
+        return np.einsum("ab,nbg->nag", model.centrings[j], deviations)
+
+    @cached_property
+    def _setting(self) -> Any:
+        return self._model.setting(pooled(self._values))
+
+    def _own_coefficients(self, each: GroupDraws) -> Iterator[Array]:
+        """A few groups at a time, shaped (chain, draw, effect, group)."""
+        names = self.design.coefficient_names
+        population = self.coefficients @ np.equal.outer(names, each.grouping.names)
+        for at in blocks(each.grouping.count, population.size, "Drawing groups"):
+            deviations = each.of_groups(np.arange(each.grouping.count)[at])
+            yield population[..., None] + deviations.reshape(*population.shape, -1)
+
+    def _own_coefficient(self, each: GroupDraws, k: int) -> Array:
+        count, way_out = each.grouping.count, "Use .group_coefficients(), or fit with fewer draws."
+        require_memory(2 * len(each.root) * count, f"Draws for {count:,} groups", way_out)
+        return np.concatenate([own[:, :, k].copy() for own in self._own_coefficients(each)], axis=-1)
+
+    def _grouping(self, name: str | None = None) -> GroupDraws:
+        by_name = {each.grouping.name: each for each in self._group_draws}
+        if not by_name or (name is None and len(by_name) > 1):
+            found = f"the groupings {list(by_name)}" if by_name else "no group effects"
+            raise _NoSingleGroupingError(f"This fit has {found}. With several, use .group_coefficients(group=...).")
+        return by_name[one_of(name, by_name, "group")] if name else self._group_draws[0]
 
     @property
-    def trials(self) -> Array | None:
-        """Each row's number of trials, or None in a model for counts."""
-        return self._density.size if self._size.role == "trials" else None
+    def group(self) -> str:
+        """The name of the only grouping."""
+        return self._grouping().grouping.name
+
+    @property
+    def groups(self) -> pd.Index:
+        """The labels of its groups, in the order of ``"group_<term>"``."""
+        return self._grouping().grouping.labels
+
+    @property
+    def varying(self) -> list[str]:
+        """The coefficients that vary between them."""
+        return list(self._grouping().grouping.names)
+
+    def group_coefficients(self, probability: float = 0.95, *, group: str | None = None) -> pd.DataFrame:
+        """One row for each group: the posterior mean of each of its coefficients, and the credible interval.
+
+        With several groupings, ``group`` names one.
+        """
+        each = self._grouping(group)
+        parts = [[own.mean(axis=(0, 1)), *interval(own, probability)] for own in self._own_coefficients(each)]
+        grouping: Grouping = each.grouping
+        columns = [name + part for name in grouping.names for part in ("", "_low", "_high")]
+        table = np.concatenate(parts, axis=-1).T.reshape(grouping.count, -1)
+        return pd.DataFrame(table, grouping.labels.rename(grouping.name), columns)
+
+    def population_mean(self, new: Any = None) -> Array:
+        """Draws of the mean response over all groups, shaped (chain, draw, row). No group column is needed.
+
+        Unless the link is the identity, this differs from the mean in a typical group.
+        """
+        linear, frame = self._linear_predictor(new, with_groups=False), None if new is None else as_frame(new, "new")
+        if not self._group_draws or self.family.has_identity_link:
+            return self._through(self.family.mean, linear, new)
+        sd, known = np.sqrt(sum(each.variance(frame) for each in self._group_draws)), self.design.known(frame)
+        weights = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+
+        def average(at: slice) -> Array:
+            means = (self.family.mean(pooled(linear)[at] + node * sd[at], self._given(known, at)) for node in NODES)
+            return sum(weight * mean for weight, mean in zip(weights, means, strict=True))
+
+        with np.errstate(over="ignore"):
+            return fill(linear, average, "Averaging over groups")
+
+    def predict_probabilities(self, new: Any = None, *, new_groups: bool = False) -> Array:
+        """Draws of each ordinal category's probability, shaped (chain, draw, row, category), from the lowest."""
+        if not isinstance(self.family, Ordinal):
+            raise ValueError("Only family='ordinal' has categories. For a yes-or-no outcome, use .predict_mean().")
+        linear = self._linear_predictor(new, new_groups)
+        require_memory(
+            3 * linear.size * len(self.family.scores), "These probabilities", "Predict fewer rows at a time."
+        )
+        return self.family.probabilities(pooled(linear), self._parameters).reshape(*linear.shape, -1)
+
+    @cached_property
+    def mode(self) -> pd.Series:
+        """The posterior mode of the coefficients and the family's parameters. Scales are taken on the log scale."""
+        model, (values, coefficients) = self._model, self.peak
+        fixed, parameters = (
+            coefficients[None, : model.X.shape[1]],
+            model.family.parameters(model.scales.of_family(values[None])),
+        )
+        shown = model.family.shown(self.design.coefficient_names, fixed)
+        found = dict(zip(self, shown.values(), strict=False)) | model.family.reported(fixed, parameters)
+        return pd.Series({name: value[0] for name, value in found.items()})
 
     @cached_property
     def evidence(self) -> MarginalLikelihood:
         """The log marginal likelihood by bridge sampling, with its Monte Carlo error."""
-        return bridge_sampling(self._density, self._points, batch=True, rng=self._bridge_seed)
+        is_stated = getattr(self.prior, "sigma", None) is not None and self.prior.is_proper(self.design)
+        if self._stand_in is None or not (
+            self.discrete or (is_stated and (self.has_stated_scales or not self._model.blocks))
+        ):
+            raise ValueError(NO_MARGINAL_LIKELIHOOD)
+        return estimate_evidence(self._stand_in, self._values, self._all, self._seed)
 
     @property
     def log_marginal_likelihood(self) -> float:
         """The log of the data's probability, averaged over the prior. ``evidence`` gives its error."""
         return self.evidence.log_marginal_likelihood
 
-    def _check_response(self) -> list[str]:
-        return report_overdispersion(self._density, self._points, np.random.default_rng(self._bridge_seed))
+    def _from_prior(self, rng: np.random.Generator) -> RegressionPosterior:
+        if not (self._model.prior.is_proper and all(each.is_proper for each in self._model.scales.priors.values())):
+            raise ValueError(NO_PRIOR_DRAWS)
+        values, coefficients = self._model.draw_from_prior(self.shape[0] * self.shape[1], rng)
+        shaped = (each.reshape(*self.shape, each.shape[1]) for each in (values, coefficients))
+        return GlmPosterior(self._model, next(shaped), next(shaped), rng, None)
 
     def _captions(self) -> list[str]:
-        return [*self._outcome, *super()._captions()]
+        censored = [] if self.censored is None else [f"{self.censored.sum():,} rows are censored."]
+        return [*filter(None, [self.outcome]), *censored, *super()._captions(), f"Sampled by {self.method}."]
 
-    def _sizes(self, new: Any) -> Array:
-        return self._density.size if new is None else self._size.read_new(new)
 
-    def _mean(self, linear: Array, new: Any) -> Array:
-        return self._family.mean(self._sizes(new), linear)
-
-    def _simulate(self, linear: Array, at: slice, new: Any, rng: np.random.Generator) -> Array:
-        return self._family.simulate(self._sizes(new), linear, self._log_dispersion(at), rng)
-
-    def _log_density(self, linear: Array, at: slice) -> Array:
-        y, size, log_dispersion = self.observed, self._density.size, self._log_dispersion(at)
-        kernel = self._family.kernel(y, size, linear, log_dispersion)
-        return kernel + self._family.constant(y, size, log_dispersion)
-
-    def _log_dispersion(self, at: slice) -> Array | None:
-        return pooled(self._points[..., -1])[at] if self._family.has_dispersion else None
+class _NoSingleGroupingError(AttributeError, ValueError):
+    """An attribute of one grouping was asked of a fit that has none, or several."""

@@ -4,7 +4,7 @@ A t is a normal whose scale is itself uncertain. It holds back a term that the d
 one that they show to be large.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -35,9 +35,10 @@ class CoefficientPrior:
     def normal(cls, root: Array, shift: Array) -> "CoefficientPrior":
         return cls(root, shift, np.zeros((len(root), 0)))
 
-    def in_coordinates(self, to_coefficients: Array) -> "CoefficientPrior":
-        """The same prior for u, where the coefficients are ``to_coefficients @ u``."""
-        return replace(self, root=self.root @ to_coefficients)
+    @property
+    def is_proper(self) -> bool:
+        """Whether no coefficient is left flat."""
+        return len(self.root) == self.root.shape[1]
 
     @cached_property
     def _is_normal(self) -> Array:
@@ -50,6 +51,8 @@ class CoefficientPrior:
     @cached_property
     def log_constant(self) -> float:
         """What ``log_kernel`` lacks of the log density."""
+        if not self.is_proper:
+            return 0.0
         half = self._sizes / 2
         heavy = special.gammaln(DF / 2 + half) - special.gammaln(DF / 2) - half * np.log(DF * np.pi)
         return np.linalg.slogdet(self.root)[1] + heavy.sum() - self._is_normal.sum() / 2 * np.log(2 * np.pi)
@@ -59,10 +62,19 @@ class CoefficientPrior:
         squares = (points @ self.root.T - self.shift) ** 2
         return -0.5 * (squares @ self._is_normal + np.log1p(squares @ self.blocks / DF) @ (DF + self._sizes))
 
-    def normal_at(self, point: Array) -> tuple[Array, Array]:
-        """The root and shift of the normal prior that pulls on ``point`` just as this one does."""
-        weights = np.sqrt(self._precisions(self.root @ point - self.shift))
+    def normal_at(self, points: Array) -> tuple[Array, Array]:
+        """The root and shift of the normal prior that pulls on ``points`` about as this one does."""
+        weights = np.sqrt(self._precisions(points @ self.root.T - self.shift).mean(axis=0))
         return weights[:, None] * self.root, weights * self.shift
+
+    def is_strained_by(self, point: Array) -> bool:
+        """Whether the normal part of this prior finds the point surprising."""
+        return bool(np.any(self._is_normal * np.abs(self.root @ point - self.shift) > 3))
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Draws shaped (draw, coefficient)."""
+        widths = self._is_normal + np.sqrt(DF / rng.chisquare(DF, (count, len(self._sizes)))) @ self.blocks.T
+        return np.linalg.solve(self.root, (self.shift + widths * rng.standard_normal(widths.shape)).T).T
 
     def gradient(self, points: Array) -> Array:
         """The gradient of the log density, for points shaped (point, coefficient)."""
@@ -73,12 +85,17 @@ class CoefficientPrior:
         return self._is_normal + ((DF + self._sizes) / (DF + gaps**2 @ self.blocks)) @ self.blocks.T
 
 
-def coefficient_prior(design: Design, stated: PlacedNormal | None, weights: Array, level: float) -> CoefficientPrior:
-    """The stated prior, and the default for all that it leaves out. ``level`` is the intercept's default centre."""
+def coefficient_prior(
+    design: Design, stated: PlacedNormal | None, weights: Array, level: float, unit: float | None
+) -> CoefficientPrior:
+    """The stated prior, and the default for all that it leaves out.
+
+    ``level`` is the intercept's default centre, and the default scales are in ``unit``. With None, the default is flat.
+    """
     width = len(design.coefficient_names)
     named = [] if stated is None else stated.columns
     system = np.empty((0, width + 1)) if stated is None else stated.as_rows(width)
-    if len(named) == width:
+    if len(named) == width or unit is None:
         return CoefficientPrior.normal(system[:, :-1], system[:, -1])
     change, constant = standardise(design, weights), intercept_columns(design)
     terms = [[int(design.has_intercept) + j for j in term.columns] for term in design.terms.values()]
@@ -90,7 +107,7 @@ def coefficient_prior(design: Design, stated: PlacedNormal | None, weights: Arra
         if not left:
             continue
         scale, centre = (INTERCEPT_SCALE, level) if own == constant else (term_scale, 0.0)
-        rows = np.column_stack([change[own], np.full(len(own), centre)]) / scale
+        rows = np.column_stack([change[own], np.full(len(own), centre)]) / (unit * scale)
         if len(left) < len(own):
             # A term's other coefficients keep their marginal distribution, which is again a t.
             spread = linalg.inv(change[np.ix_(own, own)])[left]

@@ -14,7 +14,7 @@ MARKER = "% The build puts every public name here."
 # The top level is long, so it is grouped by the layer that each name comes from.
 LAYERS = {
     "Models": {"models"},
-    "For a density of your own": {"inference"},
+    "For a density of your own": {"integrate", "samplers"},
     "Checking and comparing": {"checks"},
     "Reading a table": {"data"},
     "Results and warnings": {"results", "warning"},

@@ -1,0 +1,39 @@
+"""What the engine says unasked about a fit."""
+
+import numpy as np
+
+from bayescourse.aliases import Array
+from bayescourse.models.glm.chains import Chains
+from bayescourse.models.glm.overdispersion import overdispersion
+from bayescourse.models.glm.posterior import GlmPosterior
+from bayescourse.results.diagnostics import ConvergenceWarning
+from bayescourse.warning import ModelWarning, warn
+
+HARMFUL_DIVERGENCES = 0.01  # a share of the paths
+SEPARATION = (
+    "The data show separation: some rows' outcomes are predicted perfectly (as when a group has no events), so "
+    "no maximum likelihood estimate exists. The posterior is valid, but the data bound some coefficients on one "
+    "side only, so their size depends on the prior. State one that you can defend, as in "
+    "prior=priors.Normal(0, sd=2, on='slopes')."
+)
+
+
+def cautions(fit: GlmPosterior, chains: Chains, values: Array, coefficients: Array) -> list[str]:
+    """Warn of what is serious, and return all the notes to show."""
+    model, notes, paths = chains.model, [SEPARATION] * fit.separated, chains.sweeps * chains.count
+    for (name, prior), logs in zip(model.scales.priors.items(), values.T, strict=False):
+        notes += [] if name == "zero_probability" else prior.pressure(np.exp(logs), name)
+    if fit.divergences > HARMFUL_DIVERGENCES * paths:
+        fit.converged = False
+        notes.append(
+            f"{fit.divergences:,} of {paths:,} Hamiltonian paths diverged, so the chains may have missed a steep part "
+            "of the posterior. State a narrower prior= or sd_prior=, or leave out what the data barely inform."
+        )
+        warn(notes[-1], ConvergenceWarning)
+    elif fit.divergences:
+        notes.append(f"{fit.divergences:,} of {paths:,} Hamiltonian paths diverged and were rejected, under 1%.")
+    with np.errstate(all="ignore"):
+        if note := overdispersion(model, coefficients, chains.rng):
+            notes.append(note)
+            warn(note, ModelWarning)
+    return notes

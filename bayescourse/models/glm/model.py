@@ -1,0 +1,152 @@
+"""A model is a design, a family and priors. Here they make a log density and its gradient.
+
+A row of ``coefficients`` holds the formula's own, and then each block's. The largest grouping comes last.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bayescourse.aliases import Array
+from bayescourse.design.blocks import Block
+from bayescourse.design.matrix import Design
+from bayescourse.families import Family
+from bayescourse.models.glm.prior import CoefficientPrior
+from bayescourse.models.glm.scales import Scales
+from bayescourse.stacks import whitener
+
+
+class Setting(NamedTuple):
+    """What each chain's scales imply for its coefficients."""
+
+    given: dict[str, Array]
+    """For the family."""
+    roots: dict[int, Array]
+    precisions: dict[int, Array]
+    """For each block, a root of a member's covariance, and the inverse of that covariance."""
+    log_scales: Array
+    """The log prior of the scales, with the constants of the blocks' normal densities."""
+    log_constant: Array
+    """All of the log density that does not depend on the coefficients."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    design: Design
+    family: Family
+    prior: CoefficientPrior
+    scales: Scales
+    blocks: tuple[Block, ...]
+    """The design's blocks, with any predictors centred as the default prior for their sds has them."""
+    centrings: tuple[Array, ...]
+    """For each block, the matrix that turns a member's coefficients into those of the design's own predictors."""
+
+    @property
+    def is_normal(self) -> bool:
+        return self.family.is_normal
+
+    @cached_property
+    def size(self) -> int:
+        """The number of coefficients."""
+        return self.X.shape[1] + sum(len(block.names) * block.count for block in self.blocks)
+
+    @cached_property
+    def dense_size(self) -> int:
+        """The number outside the largest grouping."""
+        return self.places[-1].start if self.design.groupings else self.size
+
+    @property
+    def factor_cost(self) -> int:
+        """About how many multiplications the stand-in takes for one value of the scales."""
+        return self.dense_size**2 * self.size
+
+    @cached_property
+    def X(self) -> Array:
+        return self.design.with_intercept(self.design.X)
+
+    @cached_property
+    def Z(self) -> sparse.csr_array:
+        """The columns of all the blocks."""
+        return sparse.hstack([sparse.csr_array((len(self.X), 0)), *(block.matrix() for block in self.blocks)], "csr")
+
+    @cached_property
+    def places(self) -> list[slice]:
+        """Where each block's coefficients are."""
+        ends = np.cumsum([self.X.shape[1], *(len(block.names) * block.count for block in self.blocks)])
+        return list(map(slice, ends[:-1], ends[1:]))
+
+    @cached_property
+    def known(self) -> dict[str, Array]:
+        return self.design.known()
+
+    @cached_property
+    def offset(self) -> Any:
+        return self.design.offset()
+
+    @cached_property
+    def _distinct(self) -> tuple[Array, Array]:
+        """Counts repeat, and a family's constant is slow. That of the binomial also depends on each row's trials."""
+        y = self.design.y
+        return (y, np.ones(len(y))) if "trials" in self.known else np.unique(y, return_counts=True)
+
+    @cached_property
+    def _fixed_constant(self) -> float:
+        return self.family.constant(self.design.y, self.known).sum()
+
+    def setting(self, values: Array) -> Setting:
+        parameters = self.family.parameters(self.scales.of_family(values))
+        given, roots, log_scales = self.known | parameters, self.scales.roots(values), self.scales.log_prior(values)
+        precisions = []
+        for block, root in zip(self.blocks, roots, strict=True):
+            inverse, log_determinant = whitener(root @ root.mT)
+            precisions.append(inverse.mT @ inverse)
+            log_scales += block.count * (log_determinant - len(block.names) / 2 * np.log(2 * np.pi))
+        log_scales += self.prior.log_constant
+        constant = (
+            self.family.constant(self._distinct[0], given) @ self._distinct[1] if parameters else self._fixed_constant
+        )
+        return Setting(given, dict(enumerate(roots)), dict(enumerate(precisions)), log_scales, log_scales + constant)
+
+    def linear(self, coefficients: Array) -> Array:
+        """The linear predictor, shaped (chain, row)."""
+        fixed, effects = coefficients[:, : self.X.shape[1]], coefficients[:, self.X.shape[1] :]
+        linear = fixed @ self.X.T
+        if self.blocks:
+            linear += (self.Z @ effects.T).T
+        return linear + self.offset if np.any(self.offset) else linear
+
+    def log_density(self, coefficients: Array, setting: Setting) -> Array:
+        """The log of likelihood times prior, with every constant."""
+        fixed, effects = coefficients[:, : self.X.shape[1]], coefficients[:, self.X.shape[1] :]
+        likelihood = self.family.kernel(self.design.y, self.linear(coefficients), setting.given).sum(axis=1)
+        of_effects = np.vecdot(effects, self._shrinkage(coefficients, setting)) / 2
+        return likelihood + self.prior.log_kernel(fixed) + of_effects + setting.log_constant
+
+    def gradient(self, coefficients: Array, setting: Setting) -> Array:
+        slopes = self.family.slope(self.design.y, self.linear(coefficients), setting.given)
+        fixed = slopes @ self.X + self.prior.gradient(coefficients[:, : self.X.shape[1]])
+        if not self.blocks:
+            return fixed
+        return np.hstack([fixed, (self._Z_transposed @ slopes.T).T + self._shrinkage(coefficients, setting)])
+
+    @cached_property
+    def _Z_transposed(self) -> Any:
+        return self.Z.T
+
+    def _shrinkage(self, coefficients: Array, setting: Setting) -> Array:
+        """The gradient of the blocks' normal priors."""
+        parts = [coefficients[:, :0]]
+        for at, precision in zip(self.places, setting.precisions.values(), strict=True):
+            effects = coefficients[:, at].reshape(len(coefficients), precision.shape[1], -1)
+            parts.append(np.einsum("cab,cbg->cag", -precision, effects).reshape(len(coefficients), -1))
+        return np.hstack(parts)
+
+    def draw_from_prior(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The scales' values and the coefficients, with a row for each draw."""
+        values, parts = self.scales.draw(count, rng), [self.prior.draw(count, rng)]
+        for block, root in zip(self.blocks, self.scales.roots(values), strict=True):
+            parts.append((root @ rng.standard_normal((*root.shape[:2], block.count))).reshape(count, -1))
+        return values, np.hstack(parts)

@@ -1,0 +1,113 @@
+"""Start the engine's chains around the peaks, tune them, and run them."""
+
+import numpy as np
+
+from bayescourse.aliases import Array
+from bayescourse.models.glm.chains import Chains
+from bayescourse.models.glm.stand_in import StandIn
+from bayescourse.models.glm.start import Peak
+from bayescourse.models.glm.warp import Warp
+from bayescourse.progress import progress
+from bayescourse.results.blocks import FLOATS_PER_BLOCK
+from bayescourse.samplers.chains import count_chains, run_chains
+from bayescourse.samplers.hamiltonian import Path
+from bayescourse.samplers.swing import WIDEST, Swing
+from bayescourse.samplers.t_mixture import fit_mixture
+from bayescourse.samplers.t_proposal import TProposal
+
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 10
+STATES_FOR_STAND_IN = 64
+GOOD_ACCEPTANCE = 0.77
+
+
+def run(peaks: list[Peak], draws: int, rng: np.random.Generator) -> tuple[Chains, Array, Array]:
+    """The chains, and their draws of the scales' values and of the coefficients, shaped (chain, draw, parameter)."""
+    model, size = peaks[0].stand_in.model, len(peaks[0].values)
+    with np.errstate(all="ignore"):
+        chains = _start(peaks, draws, rng)
+        _tune(chains, draws)
+        kept = run_chains(
+            Chains.sweep,
+            chains,
+            Chains.record,
+            draws=draws,
+            warmup=0,
+            watched=size + model.X.shape[1],
+            efficiency=0.1 / chains.sweeps_per_move,
+            retune=lambda _: _tune(chains, 4 * draws),
+        )
+    return chains, kept[..., :size], kept[..., size:]
+
+
+def _start(peaks: list[Peak], draws: int, rng: np.random.Generator) -> Chains:
+    stand_in, best = peaks[0].stand_in, peaks[0].values
+    count = count_chains(draws, length=25, most=min(100, FLOATS_PER_BLOCK // 2 // stand_in.floats_per_chain))
+    chains, warp = Chains(stand_in, count, rng), Warp(best[: len(stand_in.model.scales.priors)])
+    if not best.size:
+        chains.place(best[None], warp)
+        return chains
+    around = rng.permutation(np.vstack([TProposal(each.values, each.root, 30).draw(1000, rng) for each in peaks]))
+    chains.swing = Swing(_fit_t(warp.to_points(around)))
+    chains.place(around[:count], warp)
+    chains.place(np.where(np.isfinite(chains.position.log_density)[:, None], around[:count], best), warp)
+    return chains
+
+
+def _tune(chains: Chains, draws: int) -> None:
+    """In each round, fit the stand-in and the proposals to where the chains have been, until they stop drifting."""
+    model, size = chains.model, chains.model.scales.size
+    length = max(8, max(150 + 40 * size, draws // 16 // chains.sweeps_per_move**2) // chains.count)
+    for number in progress(range(MOST_ROUNDS), "Tuning"):
+        values, moves, zs, coefficients = [], [], [], []
+        for _ in range(length):
+            if size:
+                moves.append(chains.move_scales(chains.swing))
+                chains.swing.tune(moves[-1])
+            if not model.is_normal:
+                chains.path.tune(chains.move_coefficients())
+                zs.append(chains.z[:, : model.dense_size])
+                coefficients = [*coefficients, chains.position.coefficients][-STATES_FOR_STAND_IN // chains.count :]
+            values.append(chains.position.values)
+        has_drifted = size > 0 and _refit_scales(chains, np.concatenate(values[length // 3 :]))
+        if zs and number:
+            # A z that strays further than a standard normal needs a longer path to cross its range.
+            chains.path.time = Path.time * np.clip(np.concatenate(zs[length // 3 :]).std(axis=0).max() / 1.4, 1, 5)
+        if number + 1 >= FEWEST_ROUNDS and not has_drifted:
+            break
+        if zs:
+            _refit_stand_in(chains, np.concatenate(values[-len(coefficients) :]), np.concatenate(coefficients))
+        length += length // 2 * (number + 1 >= FEWEST_ROUNDS)
+    visited, chains.mixture = chains.warp.to_points(np.concatenate(values)), None
+    if size and np.mean(moves) < GOOD_ACCEPTANCE and np.sum(moves) > 10 * size**2:
+        chains.mixture = fit_mixture(chains.swing.shape, visited)
+    chains.sweeps = chains.divergences = 0
+
+
+def _fit_t(points: Array) -> TProposal:
+    rough = TProposal(points.mean(axis=0), np.diag(points.std(axis=0)), df=2 + 2 * points.shape[1])
+    return rough.refit(points, rounds=3)
+
+
+def _refit_scales(chains: Chains, visited: Array) -> bool:
+    """Fit the warp and the swing's t. Return whether the chains were far from where the old t had them."""
+    old, size = chains.swing.shape, visited.shape[1]
+    worth = len(visited) * (chains.swing.angle / WIDEST) ** 2 / 3
+    offsets = old.standardise(chains.warp.to_points(visited))
+    # Draws from the old t steady the new one, as far as the chains' own are few.
+    steadying = chains.warp.to_values(old.draw(int(len(visited) * min(3, (10 + 2 * size**2) / worth)), chains.rng))[0]
+    pool = np.vstack([visited, steadying[np.isfinite(steadying).all(axis=1)]])
+    warp = Warp.least_skewed(pool[:, : len(chains.warp.centres)])
+    chains.swing.shape = _fit_t(warp.to_points(pool))
+    chains.place(chains.position.values, warp)
+    return bool(
+        np.abs(offsets.mean(axis=0)).max() > 0.15 + 3 / np.sqrt(max(worth, 100)) or offsets.std(axis=0).max() > 1.6
+    )
+
+
+def _refit_stand_in(chains: Chains, values: Array, coefficients: Array) -> None:
+    model, before = chains.model, chains.position
+    values = values if model.scales.size else before.values
+    chains.stand_in = StandIn.around(model, model.linear(coefficients), values, coefficients[:, : model.X.shape[1]])
+    # The chains stay where they are, which is now at another z.
+    chains.z = chains.stand_in.to_z(before.coefficients, before.values, before.setting)
+    chains.place(before.values, chains.warp)
