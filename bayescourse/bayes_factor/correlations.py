@@ -9,7 +9,7 @@ from scipy.special import hyp2f1
 from bayescourse.aliases import Array, Missing
 from bayescourse.bayes_factor import arguments
 from bayescourse.bayes_factor.arguments import RELATIONS, TRUNCATIONS, Alternative
-from bayescourse.bayes_factor.t_tests import t_p_value
+from bayescourse.bayes_factor.t_tests.means import t_p_value
 from bayescourse.data.validation import as_numbers, as_positive, require, require_same_labels
 from bayescourse.integrate.quadrature import draw, log_integral
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe

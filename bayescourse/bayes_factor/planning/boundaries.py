@@ -12,6 +12,7 @@ from bayescourse.bayes_factor.t_tests import evidence
 from bayescourse.data.validation import number, positive, require
 from bayescourse.integrate.quadrature import log_integral
 
+OUTCOMES = ["for_h0", "inconclusive", "for_h1"]
 FURTHEST = 20.0  # the search runs over arsinh t, so this is |t| = 2.4e8
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 _TAILS = 10.0 ** np.arange(-9, -0.5, 0.5)
@@ -64,6 +65,19 @@ class Rule:
         )
         low, high = np.where(cuts == -np.inf, 1, beyond)
         return np.clip([1 - low, high], 0, 1)
+
+
+def checked_effect(effect: Any) -> Any:
+    """The true effect size under H1: a number, or a distribution."""
+    if not (hasattr(effect, "ppf") and hasattr(effect, "pdf")):
+        if np.asarray(effect).dtype.kind not in "fiu" or np.size(effect) != 1:
+            raise ValueError(
+                "effect must be one number or a continuous distribution like scipy.stats.norm(0.5, 0.1), "
+                f"found {type(effect).__name__}."
+            )
+        return number(effect, "effect")
+    number(effect.ppf(0.5), "The median of effect")
+    return effect
 
 
 def _chance_beyond(cut: Array, df: Array, root_n: Array, effect: Any, sign: int) -> Array:

@@ -1,0 +1,232 @@
+"""Bayes factors for one-way, factorial and repeated-measures analysis of variance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescourse.aliases import Array, Missing
+from bayescourse.bayes_factor.analysis_of_variance.cautions import subject_notes
+from bayescourse.bayes_factor.analysis_of_variance.classical import f_test
+from bayescourse.bayes_factor.analysis_of_variance.effects import draw_effects
+from bayescourse.bayes_factor.analysis_of_variance.evidence import Evidence
+from bayescourse.bayes_factor.analysis_of_variance.layout import Layout, Model, Term, read_layout, spell
+from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction, varying_terms
+from bayescourse.data.validation import positive, suggestion
+from bayescourse.progress import progress
+from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe, error_notes, format_exp
+from bayescourse.results.noted_table import with_notes
+from bayescourse.results.posterior import Posterior
+
+MOST_MODELS = 200
+
+
+def anova(
+    formula: str,
+    data: Any,
+    against: str | None = None,
+    scale: float = 0.5,
+    *,
+    subject: str | None = None,
+    subject_scale: float = 1.0,
+    varying_effects: bool = True,
+    missing: Missing = "raise",
+) -> "Anova":
+    """Test the effects of factors, with the priors of R's ``anovaBF``. Lesson: ``classical-tests``.
+
+    The response is a grand mean, plus an effect for each term, plus Normal(0, σ²) noise. A term's effects
+    sum to zero, and their orthonormal contrasts are Normal(0, g σ²). Each term has its own
+    g ~ InverseGamma(1/2, scale²/2), and the grand mean and σ² have density 1/σ².
+
+    Parameters
+    ----------
+    formula, data
+        Such as ``"len ~ supp * dose"``, with a row for each measurement. Every column on the right is a
+        factor, even a numeric one. Up to 15 terms and 100 degrees of freedom; the groups may differ in size.
+    against
+        The formula under H0, by default one with no factors.
+    scale
+        The width of the prior on the effects, in units of σ.
+    subject, subject_scale
+        For repeated measures, the column that says who was measured. Every model, H0 included, then gives
+        each subject a Normal(0, g σ²) level, with ``subject_scale`` in the prior of that g.
+    varying_effects
+        Every model also lets each effect within subjects vary between them, with a g of its own and the same
+        prior (van den Bergh, Wagenmakers and Aust, 2023). With one row in each cell, the highest interaction
+        varies as part of the noise. ``False`` gives all subjects the same effects, as R's ``anovaBF`` does,
+        which overstates the evidence if they differ.
+    missing
+        ``"drop"`` leaves out incomplete rows.
+
+    Returns
+    -------
+    Anova
+        The Bayes factor of the whole model, with ``.terms()``, ``.term(name)`` and ``.models()``. Its
+        ``posterior()`` holds ``"Intercept"``, each term's effects, ``"sigma"`` and ``"eta2"``: for each term, the
+        variance v of its effects as a share of v + σ² (a partial eta squared). ``"subject_sd"`` and
+        ``"effect_sd"`` are the standard deviations between subjects of the level and of each varying effect.
+
+    Examples
+    --------
+    >>> import bayescourse as bc
+    >>> teeth = anova("len ~ supp * dose", bc.datasets.load("tooth_growth"))
+    >>> round(teeth.term("supp:dose").bf10, 1)
+    2.7
+    """
+    scales = positive(scale, "scale"), positive(subject_scale, "subject_scale")
+    if varying_effects not in (True, False):
+        raise ValueError(f"varying_effects must be True or False, found {varying_effects!r}.")
+    layout, models = read_layout([formula] if against is None else [formula, against], data, subject, missing)
+    model, null = models[0], () if against is None else models[1]
+    if set(model) == set(null):
+        raise ValueError(f"{formula!r} has the same factors as the model under H0, so there is nothing to test.")
+    for term in model:
+        if not _contained(term) <= set(model):
+            raise ValueError(f"The interaction {':'.join(term)} needs the terms in it. Write {' * '.join(term)}.")
+    terms = tuple(dict.fromkeys([*model, *null]))
+    return Analysis(layout, *scales, terms, varying_effects).compare(model, null)
+
+
+def _contained(term: Term) -> set[Term]:
+    """The terms with one factor fewer: a and b for a:b."""
+    return set(combinations(term, len(term) - 1)) - {()}
+
+
+@dataclass
+class Analysis:
+    """The data and priors that several comparisons share, so that no model is integrated twice."""
+
+    layout: Layout
+    scale: float
+    subject_scale: float
+    terms: Model
+    varying_effects: bool
+    known: dict[frozenset[Term], tuple[float, float]] = field(default_factory=dict)
+
+    @cached_property
+    def could_vary(self) -> Model:
+        """The terms in which these data can show subjects to differ. The first is the level."""
+        return () if self.layout.subjects is None else varying_terms(self.layout, self.terms)
+
+    @cached_property
+    def data(self) -> Reduction:
+        """What every model needs of the data."""
+        return Reduction(self.layout, self.terms, self.could_vary if self.varying_effects else self.could_vary[:1])
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What holds for every comparison."""
+        return subject_notes(self.layout, self.data.varying, self.could_vary)
+
+    def evidence(self, model: Model) -> Evidence:
+        """The model with its priors, ready to integrate."""
+        return Evidence(self.data, model, self.scale, self.subject_scale)
+
+    def log_bf(self, model: Model) -> tuple[float, float]:
+        """The model's log Bayes factor against the intercept alone, and its numerical error."""
+        if frozenset(model) not in self.known:
+            self.known[frozenset(model)] = self.evidence(model).log_bf(self.scale)
+        return self.known[frozenset(model)]
+
+    def compare(self, model: Model, null: Model) -> "Anova":
+        """Weigh one model against another."""
+        (first, first_error), (second, second_error) = self.log_bf(model), self.log_bf(null)
+        smaller, larger = sorted((model, null), key=len)
+        extra = tuple(term for term in larger if term not in smaller)
+        varies = len(self.data.varying) > 1
+        test = f_test(self.layout, larger, extra, one_variance=not varies) if set(smaller) <= set(larger) else None
+        error = float(np.hypot(first_error, second_error))
+        repeated = self.layout.subjects is not None
+        prior = f"Cauchy priors of scale {describe(self.scale)} on the standardised effects"
+        if repeated:
+            own = "levels and effects" if varies else "levels"
+            prior += f" and {describe(self.subject_scale)} on the subjects' {own}, which both models include"
+        notes = self.cautions(error)
+        if test and test.df_extra != sum(map(self.layout.df, extra)):
+            notes.append("The joint F test spans several error terms, so its degrees of freedom are Satterthwaite's.")
+
+        def curve(widths: Array) -> Array:
+            return self.evidence(model).curve(widths) - self.evidence(null).curve(widths)
+
+        return Anova(
+            first - second,
+            test="repeated-measures ANOVA" if repeated else "ANOVA",
+            null=f"the model is {self.layout.response} ~ {spell(null)}",
+            alternative=f"the model is {self.layout.response} ~ {spell(model)}",
+            prior=prior,
+            statistics={"F": test.statistic, "df1": test.df_extra, "df2": test.df_residual} if test else {},
+            find_p_value=lambda: test.p_value if test else np.nan,
+            sensitivity=Sensitivity("scale of the Cauchy prior on the effects", self.scale, curve, reach=10),
+            sampler=lambda draws, rng: self.posterior(model, draws, rng),
+            notes=notes,
+            error=error,
+            analysis=self,
+            model=model,
+        )
+
+    def cautions(self, error: float) -> list[str]:
+        """What a reader must know about Bayes factors from these data that have this numerical error."""
+        return self.notes + error_notes(error)
+
+    def posterior(self, model: Model, draws: int, rng: np.random.Generator) -> Posterior:
+        """Draws of the effects of each term, in the data's units."""
+        if not model:
+            raise ValueError("The model under H1 has no factors, and so no effects. Swap formula and against.")
+        return draw_effects(self.evidence(model), model, draws, rng)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Anova(BayesFactor):
+    """The result of :func:`anova`. ``error`` is the standard error of the integration in ``log_bf10``."""
+
+    error: float
+    analysis: Analysis
+    model: Model
+
+    def term(self, name: str) -> "Anova":
+        """The model against the same model without this one term, beside its type III F test."""
+        for term in self.model:
+            if name == ":".join(term) or sorted(part.strip() for part in str(name).split(":")) == sorted(term):
+                return self.analysis.compare(self.model, tuple(other for other in self.model if other != term))
+        raise ValueError(f"There is no term {name!r}. {suggestion(name, map(':'.join, self.model))}")
+
+    def terms(self) -> pd.DataFrame:
+        """A row for each term, as tested by :meth:`term`."""
+        names = [":".join(term) for term in self.model]
+        tests = map(self.term, progress(names, "Terms"))
+        rows = [{**test.summary().iloc[0], "error": test.error} for test in tests]
+        table = pd.DataFrame(rows, names, ["F", "df1", "df2", "p_value", "log_bf10", "bf10", "error"])
+        return with_notes(table, self.analysis.cautions(table["error"].max()))
+
+    def models(self) -> pd.DataFrame:
+        """Each submodel whose interactions come with their parts, against no factors; the best first."""
+        models: list[Model] = [()]
+        for term in sorted(self.model, key=len):
+            models += [(*model, term) for model in models if _contained(term) <= set(model)]
+        if len(models) > MOST_MODELS:
+            raise ValueError(f"There are {len(models):,} submodels, and the limit is {MOST_MODELS}. Use terms().")
+        logs, errors = np.array([self.analysis.log_bf(model) for model in progress(models, "Models")]).T
+        with np.errstate(over="ignore"):
+            columns = {"log_bf10": logs - logs[0], "bf10": np.exp(logs - logs[0]), "error": errors}
+        table = pd.DataFrame(columns, pd.Index([spell(model) for model in models], name="model"))
+        return with_notes(
+            table.sort_values("log_bf10", ascending=False), self.analysis.cautions(np.hypot(errors, errors[0]).max())
+        )
+
+    def _display(self) -> tuple[str, pd.DataFrame, Sequence[str]]:
+        title, table, inherited = super()._display()
+        notes, layout = list(inherited), self.analysis.layout
+        if len(self.model) > 1:
+            terms = self.terms().rename(columns={"p_value": "p"})
+            logs = terms.pop("log_bf10")
+            terms["BF10"], terms["BF01"] = [format_exp(x) for x in logs], [format_exp(-x) for x in logs]
+            table = pd.concat([table.set_axis(["H1 against H0"]), terms])[["F", "df1", "df2", "p", "BF10", "BF01"]]
+            notes.append("Each term's row compares H1 with the same model without that term.")
+        if layout.subjects is not None:
+            total = layout.subjects.max() + 1
+            notes.append(f"{total} subjects. Within subjects: {', '.join(layout.within()) or 'no factor'}.")
+        return title, table, notes
