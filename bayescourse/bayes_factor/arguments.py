@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array
-from bayescourse.data.validation import as_counts, as_numbers, one_of, require, require_same_labels
+from bayescourse.data.validation import as_numbers, one_of, require, require_same_labels
 
 Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
 SIDES = {"two-sided": 0, "greater": 1, "less": -1}
@@ -30,8 +30,8 @@ def common_shape(**arrays: Array) -> tuple[int, ...]:
 
 def sample_size(n: Any, name: str, minimum: int) -> Array:
     """Return whole numbers of at least ``minimum``, as floats."""
-    n = as_counts(n, name)
-    require(n >= minimum, n, name, f"be at least {minimum}")
+    n = as_numbers(n, name)
+    require((n >= minimum) & (n == np.floor(n)), n, name, f"be at least {minimum} and a whole number")
     return n
 
 

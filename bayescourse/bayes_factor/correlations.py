@@ -1,6 +1,7 @@
 """The Bayes factor for a Pearson correlation, from its exact likelihood."""
 
-from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -72,10 +73,8 @@ def correlation(
             "x and y are perfectly correlated: the points lie on a straight line, so there is no scatter "
             "to judge it by. Check that one was not computed from the other."
         )
-    result = _from_fisher_z(np.log(together / apart), n, kappa, alternative)
     subject = f"the correlation of {arguments.name_of(x, 'x')} and {arguments.name_of(y, 'y')}"
-    relation = RELATIONS[arguments.side_of(alternative)]
-    return replace(result, null=f"{subject} is 0", alternative=f"{subject} {relation} 0")
+    return _from_fisher_z(np.log(together / apart), n, kappa, alternative, subject)
 
 
 def correlation_from_stats(
@@ -93,40 +92,43 @@ def correlation_from_stats(
     require_same_labels(r=r, n=n)
     r = as_numbers(r, "r")
     require(np.abs(r) < 1, r, "r", "lie strictly between -1 and 1 (a perfect correlation cannot be tested)")
-    return _from_fisher_z(np.arctanh(r), arguments.sample_size(n, "n", 3), kappa, alternative)
+    return _from_fisher_z(np.arctanh(r), arguments.sample_size(n, "n", 3), kappa, alternative, "the correlation")
 
 
-def _from_fisher_z(observed: Array, n: Array, kappa: ArrayLike, alternative: str) -> BayesFactor:
+def _from_fisher_z(observed: Array, n: Array, kappa: ArrayLike, alternative: str, subject: str) -> BayesFactor:
     side, width = arguments.side_of(alternative), as_positive(kappa, "kappa")
     arguments.common_shape(r=observed, n=n, kappa=width)
     prior = f"a stretched beta prior of width {describe(width)} on the correlation{TRUNCATIONS[side]}"
-
-    def guess(kappa: Array) -> tuple[Array, Array]:
-        precision = n - 1 + 2 / kappa
-        return observed * np.minimum(1, (n - 1) * kappa / 2), precision**-0.5
-
-    def log_bf10(kappa: Array) -> Array:
-        centre, sd = guess(kappa)
-        total = log_integral(_log_joint, observed, n, kappa, centre=centre, width=sd, side=side)
-        log_prior_mass = np.log(np.pi) / 2 - log_rising(1 / kappa, 0.5) - np.log(2 if side else 1)
-        return total - log_prior_mass - np.log(_hypergeometric(n, np.array(0.5)))
-
-    def sampler(draws: int, rng: np.random.Generator) -> Posterior:
-        (centre, sd), shape = guess(width), independent_shape(draws)
-        z = draw(_log_joint, observed, n, width, centre=centre, width=sd, side=side, size=shape, rng=rng)
-        return Posterior({"rho": np.tanh(z)}, model=f"Correlation, with {prior}", independent=True)
-
+    log_bf10 = partial(_log_bf10, observed, n, side)
     return BayesFactor(
         log_bf10(width),
         test="test of correlation",
-        null="the correlation is 0",
-        alternative=f"the correlation {RELATIONS[side]} 0",
+        null=f"{subject} is 0",
+        alternative=f"{subject} {RELATIONS[side]} 0",
         prior=prior,
         statistics={"r": np.tanh(observed), "n": n},
-        find_p_value=lambda: t_p_value(np.sinh(observed) * np.sqrt(n - 2), n - 2, side),
+        classical_p=partial(t_p_value, np.sinh(observed) * np.sqrt(n - 2), n - 2, side),
         sensitivity=Sensitivity("width κ of the prior on ρ", width, log_bf10),
-        sampler=sampler,
+        sampler=partial(_posterior, observed, n, side, width, prior),
     )
+
+
+def _log_bf10(observed: Array, n: Array, side: int, kappa: Array) -> Array:
+    total = log_integral(_log_joint, observed, n, kappa, side=side, **_guess(observed, n, kappa))
+    log_prior_mass = np.log(np.pi) / 2 - log_rising(1 / kappa, 0.5) - np.log(2 if side else 1)
+    return total - log_prior_mass - np.log(_hypergeometric(n, np.array(0.5)))
+
+
+def _posterior(
+    observed: Array, n: Array, side: int, kappa: Array, prior: str, draws: int, rng: np.random.Generator
+) -> Posterior:
+    shape = independent_shape(draws)
+    z = draw(_log_joint, observed, n, kappa, side=side, size=shape, rng=rng, **_guess(observed, n, kappa))
+    return Posterior({"rho": np.tanh(z)}, model=f"Correlation, with {prior}", independent=True)
+
+
+def _guess(observed: Array, n: Array, kappa: Array) -> dict[str, Any]:
+    return {"centre": observed * np.minimum(1, (n - 1) * kappa / 2), "width": (n - 1 + 2 / kappa) ** -0.5}
 
 
 def _log_joint(z: Array, observed: Array, n: Array, kappa: Array) -> Array:

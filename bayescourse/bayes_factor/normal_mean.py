@@ -1,6 +1,7 @@
 """A point null for a normal mean with known σ: the test that can be done by hand."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,16 +33,7 @@ def point_null(mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, null: ArrayLike,
     error = sigma / np.sqrt(n)
     z = (mean - null) / error
     prior = f"a normal prior of standard deviation {describe(width)} on the mean"
-
-    def log_bf10(tau: Array) -> Array:
-        marginal_sd = np.hypot(error, tau)
-        return (z * tau / marginal_sd) ** 2 / 2 - np.log(marginal_sd / error)
-
-    def sampler(draws: int, rng: np.random.Generator) -> Posterior:
-        weight = (width / np.hypot(error, width)) ** 2
-        mu = rng.normal(null + weight * z * error, np.sqrt(weight) * error, independent_shape(draws))
-        return Posterior({"mu": mu}, model=f"Normal mean, with {prior}", independent=True)
-
+    log_bf10 = partial(_log_bf10, z, error)
     return BayesFactor(
         log_bf10(width),
         test="z test",
@@ -49,9 +41,9 @@ def point_null(mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, null: ArrayLike,
         alternative=f"the mean differs from {describe(null, 10)}",
         prior=prior,
         statistics={"z": z, "n": n},
-        find_p_value=lambda: 2 * ndtr(-np.abs(z)),
+        classical_p=2 * ndtr(-np.abs(z)),
         sensitivity=Sensitivity("standard deviation τ of the prior", width, log_bf10) if width.all() else None,
-        sampler=sampler,
+        sampler=partial(_posterior, mean, error, null, width, prior),
     )
 
 
@@ -75,6 +67,19 @@ def point_null_bound(mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, null: Arra
     prior = f"{result.prior}, chosen after the fact to favour H1 most"
     note = "The prior was chosen by looking at the data, so BF10 is an upper bound and not a test."
     return replace(result, prior=prior, statistics={**result.statistics, "tau": tau}, notes=[note])
+
+
+def _log_bf10(z: Array, error: Array, tau: Array) -> Array:
+    marginal_sd = np.hypot(error, tau)
+    return (z * tau / marginal_sd) ** 2 / 2 - np.log(marginal_sd / error)
+
+
+def _posterior(
+    mean: Array, error: Array, null: Array, tau: Array, prior: str, draws: int, rng: np.random.Generator
+) -> Posterior:
+    weight = (tau / np.hypot(error, tau)) ** 2
+    mu = rng.normal(null + weight * (mean - null), np.sqrt(weight) * error, independent_shape(draws))
+    return Posterior({"mu": mu}, model=f"Normal mean, with {prior}", independent=True)
 
 
 def _checked(mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, null: ArrayLike) -> tuple[Array, ...]:

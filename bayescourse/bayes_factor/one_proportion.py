@@ -1,6 +1,8 @@
 """Is a success probability equal to p0? Two priors for the alternative: a beta and a logistic."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -41,20 +43,9 @@ def binomial(
     """
     side, a, b = arguments.side_of(alternative), as_positive(a, "a"), as_positive(b, "b")
     k, n, p0 = _checked(k, n, p0, a=a, b=b)
-
-    def log_mass(wins: Array, losses: Array) -> Array:
-        return log_integral(_log_likelihood_ratio, wins, losses, p0, side=side, **_guess(wins, losses, p0))
-
-    def log_bf10(strength: Array) -> Array:
-        before_a, before_b = strength * (a / (a + b)), strength * (b / (a + b))
-        if side == 0:
-            return log_beta_ratio(before_a, before_b, k, n - k) - k * np.log(p0) - (n - k) * np.log1p(-p0)
-        return log_mass(before_a + k, before_b + (n - k)) - log_mass(before_a, before_b)
-
-    def draw_shift(**how: Any) -> Array:
-        wins, losses = a + k, b + (n - k)
-        return draw(_log_likelihood_ratio, wins, losses, p0, side=side, **_guess(wins, losses, p0), **how)
-
+    wins, losses = a + k, b + (n - k)
+    log_bf10 = partial(_beta_log_bf10, k, n, p0, a, b, side)
+    draw_shift = partial(draw, _log_likelihood_ratio, wins, losses, p0, side=side, **_guess(wins, losses, p0))
     prior = f"a Beta({describe(a)}, {describe(b)}) prior on the probability{TRUNCATIONS[side]}"
     sensitivity = Sensitivity("a + b of the beta prior (larger is narrower)", a + b, log_bf10)
     result = _result(k, n, p0, alternative, prior, sensitivity, draw_shift)
@@ -83,18 +74,8 @@ def proportion(
     """
     side, width = arguments.side_of(alternative), as_positive(scale, "scale")
     k, n, p0 = _checked(k, n, p0, scale=width)
-    guess = _guess(k + 0.5, n - k + 0.5, p0)
-
-    def log_joint(shift: Array, wins: Array, losses: Array, p0: Array, scale: Array) -> Array:
-        log_prior = -2 * np.logaddexp(shift / scale / 2, -shift / scale / 2) - np.log(scale)
-        return _log_likelihood_ratio(shift, wins, losses, p0) + log_prior
-
-    def log_bf10(scale: Array) -> Array:
-        return log_integral(log_joint, k, n - k, p0, scale, side=side, **guess) + np.log(2 if side else 1)
-
-    def draw_shift(**how: Any) -> Array:
-        return draw(log_joint, k, n - k, p0, width, side=side, **guess, **how)
-
+    log_bf10 = partial(_logistic_log_bf10, k, n, p0, side)
+    draw_shift = partial(draw, _logistic_joint, k, n - k, p0, width, side=side, **_guess(k + 0.5, n - k + 0.5, p0))
     prior = f"a logistic prior of scale {describe(width)} on the log odds{TRUNCATIONS[side]}"
     sensitivity = Sensitivity("scale of the logistic prior on the log odds", width, log_bf10)
     return _result(k, n, p0, alternative, prior, sensitivity, draw_shift)
@@ -109,6 +90,28 @@ def _checked(k: ArrayLike, n: ArrayLike, p0: ArrayLike, **prior: Array) -> tuple
     return k, n, p0
 
 
+def _beta_log_bf10(k: Array, n: Array, p0: Array, a: Array, b: Array, side: int, strength: Array) -> Array:
+    """The log Bayes factor under the beta prior that has the mean of Beta(a, b), and a + b = ``strength``."""
+    a, b = strength * (a / (a + b)), strength * (b / (a + b))
+    if side == 0:
+        return log_beta_ratio(a, b, k, n - k) - k * np.log(p0) - (n - k) * np.log1p(-p0)
+
+    def log_mass(wins: Array, losses: Array) -> Array:
+        return log_integral(_log_likelihood_ratio, wins, losses, p0, side=side, **_guess(wins, losses, p0))
+
+    return log_mass(a + k, b + (n - k)) - log_mass(a, b)
+
+
+def _logistic_log_bf10(k: Array, n: Array, p0: Array, side: int, scale: Array) -> Array:
+    total = log_integral(_logistic_joint, k, n - k, p0, scale, side=side, **_guess(k + 0.5, n - k + 0.5, p0))
+    return total + np.log(2 if side else 1)
+
+
+def _logistic_joint(shift: Array, wins: Array, losses: Array, p0: Array, scale: Array) -> Array:
+    log_prior = -2 * np.logaddexp(shift / scale / 2, -shift / scale / 2) - np.log(scale)
+    return _log_likelihood_ratio(shift, wins, losses, p0) + log_prior
+
+
 def _log_likelihood_ratio(shift: Array, wins: Array, losses: Array, p0: Array) -> Array:
     """Return log[(p/p0)^wins ((1 − p)/(1 − p0))^losses], where logit p = logit p0 + shift."""
     # Whichever outcome the shift favours, no exponential can overflow and nothing cancels near zero.
@@ -119,28 +122,12 @@ def _log_likelihood_ratio(shift: Array, wins: Array, losses: Array, p0: Array) -
 
 
 def _guess(wins: Array, losses: Array, p0: Array) -> dict[str, Any]:
-    return {
-        "centre": np.log(wins / losses) - logit(p0),
-        "width": np.minimum(np.sqrt(1 / wins + 1 / losses), 2),
-    }
+    return {"centre": np.log(wins / losses) - logit(p0), "width": np.minimum(np.sqrt(1 / wins + 1 / losses), 2)}
 
 
 def _result(
-    k: Array, n: Array, p0: Array, alternative: str, prior: str, sensitivity: Sensitivity, draw_shift: Any
+    k: Array, n: Array, p0: Array, alternative: str, prior: str, sensitivity: Sensitivity, draw_shift: Callable
 ) -> BayesFactor:
-    def sampler(draws: int, rng: np.random.Generator) -> Posterior:
-        p = expit(logit(p0) + draw_shift(size=independent_shape(draws), rng=rng))
-        return Posterior({"p": p}, model=f"Success probability, with {prior}", independent=True)
-
-    def p_value() -> Array:
-        from scipy.stats import binomtest
-
-        # A simulation repeats the same few counts many times, and each exact test is slow.
-        cases = np.stack(np.broadcast_arrays(k, n, p0), axis=-1)
-        distinct, place = np.unique(cases.reshape(-1, 3), axis=0, return_inverse=True)
-        found = [binomtest(int(k), int(n), p, alternative).pvalue if n else 1.0 for k, n, p in distinct]
-        return np.array(found)[place].reshape(cases.shape[:-1])
-
     relation = RELATIONS[arguments.side_of(alternative)]
     return BayesFactor(
         sensitivity.log_bf10(np.asarray(sensitivity.value)),
@@ -149,7 +136,22 @@ def _result(
         alternative=f"the success probability {relation} {describe(p0, 6)}",
         prior=prior,
         statistics={"k": k, "n": n},
-        find_p_value=p_value,
+        classical_p=partial(_exact_p_value, k, n, p0, alternative),
         sensitivity=sensitivity,
-        sampler=sampler,
+        sampler=partial(_posterior, draw_shift, p0, prior),
     )
+
+
+def _posterior(draw_shift: Callable, p0: Array, prior: str, draws: int, rng: np.random.Generator) -> Posterior:
+    p = expit(logit(p0) + draw_shift(size=independent_shape(draws), rng=rng))
+    return Posterior({"p": p}, model=f"Success probability, with {prior}", independent=True)
+
+
+def _exact_p_value(k: Array, n: Array, p0: Array, alternative: str) -> Array:
+    from scipy.stats import binomtest
+
+    @cache  # a simulation repeats the same few counts many times, and each exact test is slow
+    def one(k: float, n: float, p0: float) -> float:
+        return binomtest(int(k), int(n), p0, alternative).pvalue if n else 1.0
+
+    return np.vectorize(one, otypes="d")(k, n, p0)

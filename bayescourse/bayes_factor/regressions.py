@@ -1,6 +1,7 @@
 """Bayes factors for linear regression, from data or from a published R²."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,25 +57,18 @@ def regression(
     width = as_positive(scale, "scale")
     model, rival = _fit_on_same_rows(formula, against, data, missing)
     odds, n = jzs.odds_of(model), model.n
-
-    def sampler(draws: int, rng: np.random.Generator) -> Posterior:
-        return fit_jzs(model, width.item(), independent_shape(draws, model.p + 3), rng)
-
     if model.p == 0 and (rival is None or rival.p == 0):
         raise ValueError(f"{formula!r} has no predictor to test. Add one, as in 'y ~ x'.")
     result = replace(
         _against_intercept(odds, n, model.p or 1, width),
         alternative=f"the model is {formula}",
-        sampler=sampler,
+        sampler=partial(_posterior, model, width),
         notes=report_two_values(model.design),
     )
     if rival is None:
         return replace(result, null=f"the model is {model.design.response} ~ 1")
     rival_odds = jzs.odds_of(rival)
-
-    def log_bf10(scale: Array) -> Array:
-        return jzs.log_bf10(odds, n, model.p, scale) - jzs.log_bf10(rival_odds, n, rival.p, scale)
-
+    log_bf10 = partial(_log_bf10_between, odds, rival_odds, n, model.p, rival.p)
     test = _nested_f_test(model, rival)
     return replace(
         result,
@@ -82,7 +76,7 @@ def regression(
         null=f"the model is {against}",
         statistics={"R²": odds / (1 + odds), "R² under H0": rival_odds / (1 + rival_odds), "n": n}
         | ({"F": test.statistic, "df1": test.df_extra, "df2": test.df_residual} if test else {}),
-        find_p_value=lambda: test.p_value if test else np.nan,
+        classical_p=test.p_value if test else np.nan,
         sensitivity=Sensitivity(WIDTH, width, log_bf10),
     )
 
@@ -111,23 +105,7 @@ def regression_from_r2(r2: ArrayLike, n: ArrayLike, p: ArrayLike, scale: ArrayLi
 def _against_intercept(odds: Any, n: Any, p: Any, width: Array) -> BayesFactor:
     r2, df = odds / (1 + odds), n - p - 1
     prior = f"a JZS prior of scale {describe(width)} on the standardised slopes"
-
-    def log_bf10(scale: Array) -> Array:
-        return jzs.log_bf10(odds, n, p, scale)
-
-    def sampler(draws: int, rng: np.random.Generator) -> Posterior:
-        only = np.zeros(independent_shape(draws, 2), int)
-        g, variance = jzs.draw_g_and_variance(np.ravel(odds), float(n), np.ravel(p), width.item(), only, rng)
-        shrinkage = n * g / (1 + n * g)
-        signal = shrinkage * rng.noncentral_chisquare(p, shrinkage * r2 / variance) / n
-        return Posterior(
-            {"r2": signal / (1 + signal), "g": g},
-            model=f"Variance explained, with {prior}",
-            independent=True,
-            without_mean=["g"] if p <= 1 else [],
-            without_sd=["g"] if p <= 3 else [],
-        )
-
+    log_bf10 = partial(jzs.log_bf10, odds, n, p)
     return BayesFactor(
         log_bf10(width),
         test="regression test",
@@ -135,9 +113,33 @@ def _against_intercept(odds: Any, n: Any, p: Any, width: Array) -> BayesFactor:
         alternative="the slopes are not 0",
         prior=prior,
         statistics={"R²": r2, "n": n, "F": odds * df / p, "df1": p, "df2": df},
-        find_p_value=lambda: special.fdtrc(p, df, odds * df / p),
+        classical_p=special.fdtrc(p, df, odds * df / p),
         sensitivity=Sensitivity(WIDTH, width, log_bf10),
-        sampler=sampler,
+        sampler=partial(_posterior_of_r2, odds, n, p, width, prior),
+    )
+
+
+def _log_bf10_between(odds: float, rival_odds: float, n: int, p: int, rival_p: int, scale: Array) -> Array:
+    return jzs.log_bf10(odds, n, p, scale) - jzs.log_bf10(rival_odds, n, rival_p, scale)
+
+
+def _posterior(model: Factorisation, scale: Array, draws: int, rng: np.random.Generator) -> Posterior:
+    return fit_jzs(model, scale.item(), independent_shape(draws, model.p + 3), rng)
+
+
+def _posterior_of_r2(
+    odds: Array, n: Array, p: Array, scale: Array, prior: str, draws: int, rng: np.random.Generator
+) -> Posterior:
+    only = np.zeros(independent_shape(draws, 2), int)
+    g, variance = jzs.draw_g_and_variance(np.ravel(odds), float(n), np.ravel(p), scale.item(), only, rng)
+    shrinkage = n * g / (1 + n * g)
+    signal = shrinkage * rng.noncentral_chisquare(p, shrinkage * odds / (1 + odds) / variance) / n
+    return Posterior(
+        {"r2": signal / (1 + signal), "g": g},
+        model=f"Variance explained, with {prior}",
+        independent=True,
+        without_mean=["g"] if p <= 1 else [],
+        without_sd=["g"] if p <= 3 else [],
     )
 
 

@@ -1,5 +1,6 @@
 """Do several groups share one success probability?"""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,9 @@ from bayescourse.bayes_factor.tables.rare_events import table_caution
 from bayescourse.data.validation import as_counts, as_positive, as_trials, require, require_same_labels
 from bayescourse.integrate.quadrature import draw, log_integral
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
-from bayescourse.results.blocks import slices
+from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import Posterior, independent_shape
 from bayescourse.special import log_beta_ratio
-
-GROUPS_AT_A_TIME = 64
 
 
 def equal_proportions(
@@ -66,7 +65,8 @@ def equal_proportions(
     if scale is None:
         details = _beta_test(counts, as_positive(1 if K is None else K, "K"))
     elif K is None:
-        details = _log_odds_test(counts, log_odds.checked_scale(scale, counts.shape))
+        details = log_odds.weigh(counts, scale)
+        details["sampler"] = partial(_log_odds_posterior, counts, details["sensitivity"].value, details["prior"])
     else:
         raise ValueError("scale is for the prior on log odds ratios and K for the beta prior. Give only one of them.")
     statistics, p_value = pearson(counts)
@@ -75,76 +75,69 @@ def equal_proportions(
         null="the success probabilities are equal",
         alternative="the success probabilities differ",
         statistics=statistics,
-        find_p_value=lambda: p_value,
+        classical_p=p_value,
         data=counts,
         **details,
     )
 
 
-def _log_odds_test(counts: Array, scale: Array) -> dict[str, Any]:
-    arguments.common_shape(tests=counts[..., 0, 0], scale=scale)
-    prior = log_odds.describe_prior(scale)
-
-    def sampler(draws: int, rng: np.random.Generator) -> Posterior:
-        if not counts.any(axis=0).all():
-            raise ValueError(
-                "With no successes or no failures in any group, the counts say nothing about odds ratios. To estimate "
-                "the probabilities, put the prior on them with K=1."
-            )
-        _, risk = draw_cells(counts, float(scale), draws, rng)
-        p, logits = risk[..., 0], np.log(risk[..., 0] / risk[..., 1])
-        found = {"eta": expit(rng.normal(logits.mean(axis=-1), scale / np.sqrt(2 * len(counts)))), "p": p}
-        if len(counts) == 2:
-            found |= {"difference": p[..., 0] - p[..., 1], "ratio": p[..., 0] / p[..., 1]}
-        return Posterior(found, model=f"Proportions, with {prior}")
-
-    return {
-        "log_bf10": log_odds.log_bf10(counts, scale)[0],
-        "prior": prior,
-        "sensitivity": log_odds.sensitivity(counts, scale),
-        "sampler": sampler,
-    }
+def _log_odds_posterior(counts: Array, scale: Array, prior: str, draws: int, rng: np.random.Generator) -> Posterior:
+    if not counts.any(axis=0).all():
+        raise ValueError(
+            "With no successes or no failures in any group, the counts say nothing about odds ratios. To estimate "
+            "the probabilities, put the prior on them with K=1."
+        )
+    _, risk = draw_cells(counts, float(scale), draws, rng)
+    p, logits = risk[..., 0], np.log(risk[..., 0] / risk[..., 1])
+    found = {"eta": expit(rng.normal(logits.mean(axis=-1), scale / np.sqrt(2 * len(counts)))), "p": p}
+    if len(counts) == 2:
+        found |= {"difference": p[..., 0] - p[..., 1], "ratio": p[..., 0] / p[..., 1]}
+    return Posterior(found, model=f"Proportions, with {prior}")
 
 
-def _beta_test(counts: Array, strength: Array) -> dict[str, Any]:
-    y, n = counts[..., 0], counts.sum(axis=-1)
-    arguments.common_shape(tests=y[..., 0], K=strength)
-    groups = y.shape[-1]
-    wins, losses = y.reshape(-1, 1, groups), (n - y).reshape(-1, 1, groups)
-    test = np.arange(len(wins)).reshape(y.shape[:-1])
-    all_wins, all_losses = y.sum(axis=-1) + 1, (n - y).sum(axis=-1) + 1
-    prior = f"each probability drawn from a beta distribution of uniform mean and K = {describe(strength)}"
-
-    def log_joint(x: Array, test: Array, K: Array) -> Array:
-        """Likelihood times prior in x = logit η."""
-        a, b = (K * expit(x))[..., None], (K * expit(-x))[..., None]
-        total = log_expit(x) + log_expit(-x)
-        for at in slices(groups, GROUPS_AT_A_TIME):
-            total += log_beta_ratio(a, b, wins[test[:, 0], :, at], losses[test[:, 0], :, at]).sum(axis=-1)
-        return total
-
-    def guess(K: Array) -> dict[str, Any]:
-        weight = (K[..., None] + 1) / (K[..., None] + np.maximum(n, 1))
-        up, down = (weight * y).sum(axis=-1) + 1, (weight * (n - y)).sum(axis=-1) + 1
-        return {"centre": np.log(up / down), "width": np.sqrt(1 / up + 1 / down)}
-
-    def log_bf10(K: Array) -> Array:
-        return log_integral(log_joint, test, K, **guess(K)) - betaln(all_wins, all_losses)
-
-    def sampler(draws: int, rng: np.random.Generator) -> Posterior:
-        shape = independent_shape(draws, groups + 2)
-        x = draw(log_joint, test, strength, size=shape, rng=rng, **guess(strength))[..., None]
-        p = rng.beta(strength * expit(x) + y, strength * expit(-x) + (n - y))
-        found = {"eta": expit(x[..., 0]), "p": p}
-        if groups == 2:
-            found["difference"] = p[..., 0] - p[..., 1]
-        return Posterior(found, model=f"Proportions, with {prior}", independent=True)
-
-    found = log_bf10(strength)
+def _beta_test(counts: Array, K: Array) -> dict[str, Any]:
+    arguments.common_shape(tests=counts[..., 0, 0], K=K)
+    groups = BetaGroups(counts)
+    found = groups.log_bf10(K)
+    prior = f"each probability drawn from a beta distribution of uniform mean and K = {describe(K)}"
     return {
         "log_bf10": found,
         "prior": prior,
-        "sensitivity": Sensitivity("K of the beta prior (larger is narrower)", strength, log_bf10, reach=300),
-        "sampler": sampler,
+        "sensitivity": Sensitivity("K of the beta prior (larger is narrower)", K, groups.log_bf10, reach=300),
+        "sampler": partial(groups.posterior, K, prior),
         "notes": table_caution(counts, found, [0], "for that test, pass scale=1 and no K"),
     }
+
+
+class BetaGroups:
+    """Groups whose probabilities come from Beta(Kη, K(1 − η)). These integrate out, which leaves x = logit η."""
+
+    def __init__(self, counts: Array) -> None:
+        self.wins, self.losses = counts[..., 0], counts[..., 1]
+        self.stack = counts.reshape(-1, *counts.shape[-2:])
+        self.test = np.arange(len(self.stack)).reshape(counts.shape[:-2])
+
+    def log_bf10(self, K: Array) -> Array:
+        null = betaln(self.wins.sum(axis=-1) + 1, self.losses.sum(axis=-1) + 1)
+        return log_integral(self._log_joint, self.test, K, **self._guess(K)) - null
+
+    def posterior(self, K: Array, prior: str, draws: int, rng: np.random.Generator) -> Posterior:
+        shape = independent_shape(draws, len(self.wins) + 2)
+        x = draw(self._log_joint, self.test, K, size=shape, rng=rng, **self._guess(K))[..., None]
+        p = rng.beta(K * expit(x) + self.wins, K * expit(-x) + self.losses)
+        found = {"eta": expit(x[..., 0]), "p": p}
+        if len(self.wins) == 2:
+            found["difference"] = p[..., 0] - p[..., 1]
+        return Posterior(found, model=f"Proportions, with {prior}", independent=True)
+
+    def _log_joint(self, x: Array, test: Array, K: Array) -> Array:
+        a, b = (K * expit(x))[..., None], (K * expit(-x))[..., None]
+        total = log_expit(x) + log_expit(-x)
+        for at in blocks(self.stack.shape[1], x.size, "Groups"):
+            total += log_beta_ratio(a, b, self.stack[test, at, 0], self.stack[test, at, 1]).sum(axis=-1)
+        return total
+
+    def _guess(self, K: Array) -> dict[str, Any]:
+        weight = (K[..., None] + 1) / (K[..., None] + np.maximum(self.wins + self.losses, 1))
+        up, down = (weight * self.wins).sum(axis=-1) + 1, (weight * self.losses).sum(axis=-1) + 1
+        return {"centre": np.log(up / down), "width": np.sqrt(1 / up + 1 / down)}

@@ -1,19 +1,22 @@
 """A Bayes factor against the width of its prior."""
 
+import textwrap
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, Locator, MaxNLocator
 
+from bayescourse.aliases import Array
 from bayescourse.plots.style import GUIDE, as_text, axes_or_new
-from bayescourse.results.bayes_factor import format_exp
 
 ROUND_FACTORS = [(1, 3), (1, 2, 5), (1, 1.2, 1.5, 2, 3, 5, 7)]  # within a power of ten, coarsest first
 
 
 def plot_sensitivity(
-    widths: np.ndarray, log_bf10: np.ndarray, used: tuple[float, float], name: str, ax: Axes | None = None
+    widths: Array, log_bf10: Array, used: tuple[float, float], name: str, notes: Sequence[str], ax: Axes | None
 ) -> Axes:
-    """Draw the curve, and mark the (width, log BF10) that was used."""
+    """Draw the curve, mark the (width, log BF10) that was used, and write any cautions underneath."""
     ax = axes_or_new(ax)
     # The axis holds log10 BF10 and is only labelled in BF10, which may be too large for a float.
     ax.plot(widths, log_bf10 / np.log(10))
@@ -27,6 +30,9 @@ def plot_sensitivity(
     ax.xaxis.set_major_formatter("{x:g}")
     ax.set_xlabel(as_text(name))
     ax.legend()
+    if notes:
+        text = as_text(textwrap.fill(" ".join(notes), 80))
+        ax.annotate(text, (0.5, -0.5), xycoords=ax.xaxis.label, ha="center", va="top", fontsize="small")
     return ax
 
 
@@ -43,7 +49,7 @@ def _round_ticks(low: float, high: float) -> Locator:
 
 def _factor_label(power: float, _position: int) -> str:
     if abs(power) < 4 - 1e-9:
-        return ("1/" if power < -1e-9 else "") + format_exp(abs(power) * np.log(10))
+        return ("1/" if power < -1e-9 else "") + f"{10 ** abs(power):.4g}"
     exponent = int(np.floor(power + 1e-9))
     if power > 0 or abs(power - exponent) < 1e-9:
         return "$" + f"{10 ** (power - exponent):.3g} \\times ".removeprefix("1 \\times ") + f"10^{{{exponent}}}$"

@@ -1,14 +1,10 @@
 """What every Bayes factor test returns."""
 
-from __future__ import annotations
-
 import math
-import pickle
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,12 +18,8 @@ from bayescourse.results.display import MOST_ROWS, Tabulated
 from bayescourse.results.noted_table import with_notes
 from bayescourse.results.posterior import DEFAULT_DRAWS, Posterior
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 # Jeffreys' grades of evidence, in the words that psychologists use for them.
 GRADES = {100: "extreme", 30: "very strong", 10: "strong", 3: "moderate", 1: "weak"}
-COPIES = "If this result was pickled under another version of Python, it kept only its numbers: run the test again."
 
 
 @dataclass(frozen=True)
@@ -62,6 +54,9 @@ class BayesFactor(Tabulated):
         What the test saw of the data, such as ``{"t": 2.1, "df": 19}``.
     notes
         Cautions about this result, as sentences. They go with its display, report, tables, plot and posterior.
+    error
+        The standard error of ``log_bf10`` where it was integrated on Sobol points, as for ``anova`` and for tables
+        with more than two rows and columns. The other tests are exact to about six decimals, and give 0.
 
     Examples
     --------
@@ -77,11 +72,13 @@ class BayesFactor(Tabulated):
     alternative: str
     prior: str
     statistics: Mapping[str, Any] = field(default_factory=dict)
-    # These three run only on request, so that a simulation pays for the Bayes factor alone.
-    find_p_value: Callable[[], ArrayLike] | None = None
+    # These three run only on request, so that a simulation pays for the Bayes factor alone. None may be a
+    # closure, or the simulation's workers could not pickle the result. A p-value that is at hand goes in as it is.
+    classical_p: Callable[[], ArrayLike] | ArrayLike = math.nan
     sensitivity: Sensitivity | None = None
     sampler: Callable[[int, np.random.Generator], Posterior] | None = None
     notes: Sequence[str] = ()
+    error: Any = 0.0
     # For the posterior's seed, where different data can have the same statistics, as a table and its mirror image do.
     data: Any = None
 
@@ -89,20 +86,6 @@ class BayesFactor(Tabulated):
         self.log_bf10 = plain(self.log_bf10)
         self.statistics = {name: plain(value) for name, value in self.statistics.items()}
         self.notes = tuple(self.notes)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # A simulation's workers must be able to return a result, and pickle alone cannot store local functions.
-        import cloudpickle
-
-        functions = cloudpickle.dumps((self.sensitivity, self.sampler))
-        left_out = dict.fromkeys(["find_p_value", "sensitivity", "sampler"])
-        return vars(self) | left_out | {"p_value": self.p_value, "functions": {sys.version_info[:2]: functions}}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        functions = state.pop("functions").get(sys.version_info[:2])  # byte code suits one version of Python
-        vars(self).update(state)
-        if functions:
-            self.sensitivity, self.sampler = pickle.loads(functions)
 
     @property
     def bf10(self) -> Any:
@@ -119,7 +102,7 @@ class BayesFactor(Tabulated):
     @cached_property
     def p_value(self) -> Any:
         """The p-value of the matching classical test, or NaN if there is none."""
-        p = self.find_p_value() if self.find_p_value else np.nan
+        p = self.classical_p() if callable(self.classical_p) else self.classical_p
         return plain(np.broadcast_to(p, np.shape(self.log_bf10)).copy())
 
     def posterior_probability(self, prior: ArrayLike = 0.5) -> Any:
@@ -132,29 +115,27 @@ class BayesFactor(Tabulated):
         """Return draws of the effect size, supposing that H1 is true."""
         self._require_one("posterior")
         if self.sampler is None:
-            raise ValueError(f"This {self.test} has no posterior to draw from: fit the model. {COPIES}")
+            raise ValueError(f"This {self.test} has no posterior to draw from: fit the model.")
         found = [self.statistics, round(self.log_bf10, 6), self.data]
         generator = as_generator(rng, self.test, self.alternative, self.prior, *found)
         posterior = self.sampler(whole_number(draws, "draws"), generator)
         posterior.notes += [note for note in self.notes if note not in posterior.notes]
         return posterior
 
-    def plot(self, widths: ArrayLike | None = None, ax: Axes | None = None) -> Axes:
+    def plot(self, widths: ArrayLike | None = None, ax: Any = None) -> Any:
         """Plot the Bayes factor against the width of the prior, marking the one that was used."""
-        from bayescourse.plots.footnote import add_footnote
         from bayescourse.plots.sensitivity import plot_sensitivity
 
         self._require_one("plot")
         if self.sensitivity is None:
-            raise ValueError(f"The prior of this {self.test} has no width to vary. {COPIES}")
+            raise ValueError(f"The prior of this {self.test} has no width to vary.")
         name, value = self.sensitivity.name, plain(self.sensitivity.value)
         if widths is None:
             reach = self.sensitivity.reach
             widths = np.geomspace(max(value / reach, self.sensitivity.smallest), value * reach, 101)
         widths = np.sort(as_positive(as_vector(widths, "widths"), "widths"))
         curve = np.asarray(self.sensitivity.log_bf10(widths))
-        ax = plot_sensitivity(widths, curve, used=(value, self.log_bf10), name=name, ax=ax)
-        return add_footnote(ax, self.notes)
+        return plot_sensitivity(widths, curve, (value, self.log_bf10), name, self.notes, ax)
 
     def report(self) -> str:
         """Return a sentence for a paper, with the direction of the evidence and the prior, and then any cautions."""

@@ -102,6 +102,20 @@ def test_a_caution_goes_wherever_the_result_goes(name):
     assert result.plot([1, 2]).texts[-1].get_text().startswith("Beware of <b>")
 
 
+def test_a_result_is_pickled_as_plain_data():
+    data = {"y": [1, 3, 2, 6, 5, 9], "x": [0, 0, 0, 1, 1, 1]}
+    results = [test(2.0) for test in TESTS.values()]
+    results += [bf.contingency([[3, 9, 1], [8, 2, 4], [1, 1, 5]]), bf.equal_proportions([3, 9], 20, scale=1)]
+    results += [bf.regression("y ~ x", data), bf.regression_from_r2(0.3, 20, 2), bf.anova("y ~ x", data)]
+    for result in results:
+        stored = pickle.dumps(result)
+        assert b"cloudpickle" not in stored
+        copy = pickle.loads(stored)
+        assert copy.report() == result.report()
+        assert copy.sensitivity.log_bf10(np.ones(1)) == result.sensitivity.log_bf10(np.ones(1))
+        assert copy.posterior(2000, rng=1).to_frame().equals(result.posterior(2000, rng=1).to_frame())
+
+
 def test_a_bound_says_that_it_is_one():
     bound = bf.point_null_bound(39.11, 868, sigma=14, null=40)
     many = bf.point_null_bound([39, 38], 868, sigma=14, null=40)

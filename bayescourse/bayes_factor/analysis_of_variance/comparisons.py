@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any
 
@@ -148,10 +148,7 @@ class Analysis:
         notes = self.cautions(error)
         if test and test.df_extra != sum(map(self.layout.df, extra)):
             notes.append("The joint F test spans several error terms, so its degrees of freedom are Satterthwaite's.")
-
-        def curve(widths: Array) -> Array:
-            return self.evidence(model).curve(widths) - self.evidence(null).curve(widths)
-
+        curve = partial(self.curve, model, null)
         return Anova(
             first - second,
             test="repeated-measures ANOVA" if repeated else "ANOVA",
@@ -159,14 +156,18 @@ class Analysis:
             alternative=f"the model is {self.layout.response} ~ {spell(model)}",
             prior=prior,
             statistics={"F": test.statistic, "df1": test.df_extra, "df2": test.df_residual} if test else {},
-            find_p_value=lambda: test.p_value if test else np.nan,
+            classical_p=test.p_value if test else np.nan,
             sensitivity=Sensitivity("scale of the Cauchy prior on the effects", self.scale, curve, reach=10),
-            sampler=lambda draws, rng: self.posterior(model, draws, rng),
+            sampler=partial(self.posterior, model),
             notes=notes,
             error=error,
             analysis=self,
             model=model,
         )
+
+    def curve(self, model: Model, null: Model, scales: Array) -> Array:
+        """The log Bayes factor of that comparison under other priors."""
+        return self.evidence(model).curve(scales) - self.evidence(null).curve(scales)
 
     def cautions(self, error: float) -> list[str]:
         """What a reader must know about Bayes factors from these data that have this numerical error."""
@@ -181,9 +182,8 @@ class Analysis:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Anova(BayesFactor):
-    """The result of :func:`anova`. ``error`` is the standard error of the integration in ``log_bf10``."""
+    """The result of :func:`anova`."""
 
-    error: float
     analysis: Analysis
     model: Model
 

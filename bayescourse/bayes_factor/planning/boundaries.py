@@ -49,7 +49,7 @@ class Rule:
         from scipy.optimize.elementwise import find_root
 
         def excess(x: Array, df: Array, root_n: Array, target: Array) -> Array:
-            return evidence.log_bf10(np.sinh(x), df, self.scale * root_n, abs(self.side)) - target
+            return evidence.log_bf10(np.sinh(x), df, root_n**2, abs(self.side), self.scale) - target
 
         targets = np.log(self.threshold) * np.array([[-1.0], [1.0]])
         bracket = (-FURTHEST * abs(self.side), FURTHEST)

@@ -1,6 +1,6 @@
 """The mathematics of the Jeffreys-Zellner-Siow t test.
 
-Under H1 the noncentrality λ = δ√n is Cauchy with scale ``spread``, which is the same as
+Under H1 the noncentrality λ = δ√n is Cauchy with scale ``spread`` = ``scale`` √n, which is the same as
 λ ~ N(0, G) with G inverse gamma of shape ½ and scale c = spread²/2. Given G everything has a closed
 form, so each Bayes factor is one integral of elementary functions.
 """
@@ -16,19 +16,16 @@ _POWERS = np.arange(1, 26)
 _EXP1_SERIES = np.array([np.euler_gamma, *((-1.0) ** _POWERS / (_POWERS * factorial(_POWERS)))])
 
 
-def log_bf10(t: Array, df: Array, spread: Array, side: int) -> Array:
+def log_bf10(t: Array, df: Array, n: Array, side: int, scale: Array | float) -> Array:
     """Return the log Bayes factor for δ ≠ 0, δ > 0 or δ < 0, as ``side`` is 0, 1 or −1."""
-    t2, c = t * t, spread * spread / 2
+    t2, c = t * t, scale * scale * n / 2
     both = log_integral(_given_g, t2, df, c, centre=np.log1p(t2 / (2 * c))) - LOG_PI / 2
     if side == 0:
         return both
     r2 = t2 / (df + t2)
     peak = -np.log(1 + 1 / c + df * r2) / 2
-    against = (
-        log_integral(_against_the_data, r2, df, c, centre=peak + 0.8, width=0.75)
-        + np.log(2 / np.sqrt(c))
-        - 1.5 * LOG_PI
-    )
+    against = log_integral(_against_the_data, r2, df, c, centre=peak + 0.8, width=0.75)
+    against += np.log(2 / np.sqrt(c)) - 1.5 * LOG_PI
     # The two one-sided factors average to the two-sided one. Taking the smaller from the sum
     # loses no digits; taking the larger from it would lose them all.
     return np.where(side * t > 0, both + np.log(2 - np.exp(against - both)), against)
@@ -71,7 +68,7 @@ def _scaled_exp1(y: Array) -> Array:
 
 
 def draw_noncentrality(
-    t: float, df: float, spread: float, side: int, size: tuple[int, int], rng: np.random.Generator
+    t: Array, df: Array, spread: Array, side: int, size: tuple[int, int], rng: np.random.Generator
 ) -> Array:
     """Return independent draws of λ from its posterior under H1."""
 
@@ -82,7 +79,7 @@ def draw_noncentrality(
     return draw(log_posterior, centre=t, width=width, side=side, size=size, rng=rng)
 
 
-def _log_likelihood(shift: Array, t: float, df: float) -> Array:
+def _log_likelihood(shift: Array, t: Array, df: Array) -> Array:
     """The log noncentral t density, up to a constant, far past where the density itself underflows.
 
     It is exp(−λ²/2) ∫ R^df exp(−R²/2 + λrR) dR, with r = t/√(df + t²) and R inversely proportional to σ.

@@ -1,6 +1,7 @@
 """Bayesian t tests, from data or from a published t."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -125,15 +126,7 @@ def ttest_from_stats(
     arguments.common_shape(t=statistic, scale=width, **sizes)
     df, n = _df_and_effective_n(sizes["n1"], sizes.get("n2"))
     prior = f"a Cauchy prior of scale {describe(width)} on the effect size{TRUNCATIONS[side]}"
-
-    def log_bf10(scale: Array) -> Array:
-        return evidence.log_bf10(statistic, df, scale * np.sqrt(n), side)
-
-    def sampler(draws: int, rng: np.random.Generator) -> Posterior:
-        spread, shape = float(width * np.sqrt(n)), independent_shape(draws)
-        shift = evidence.draw_noncentrality(float(statistic), float(df), spread, side, shape, rng)
-        return Posterior({"delta": shift / np.sqrt(n)}, model=f"Effect size, with {prior}", independent=True)
-
+    log_bf10 = partial(evidence.log_bf10, statistic, df, n, side)
     return BayesFactor(
         log_bf10(width),
         test="one-sample t test" if n2 is None else "two-sample t test",
@@ -141,15 +134,22 @@ def ttest_from_stats(
         alternative=f"the effect size {RELATIONS[side]} 0",
         prior=prior,
         statistics={"t": statistic, "df": df},
-        find_p_value=lambda: t_p_value(statistic, df, side),
+        classical_p=partial(t_p_value, statistic, df, side),
         sensitivity=Sensitivity("scale of the Cauchy prior on δ", width, log_bf10),
-        sampler=sampler,
+        sampler=partial(_posterior, statistic, df, n, side, width, prior),
     )
 
 
 def t_p_value(t: Array, df: Array, side: int) -> Array:
     """Return the tail area of Student's t on the given side, or on both."""
     return stdtr(df, -side * t) if side else 2 * stdtr(df, -np.abs(t))
+
+
+def _posterior(
+    t: Array, df: Array, n: Array, side: int, scale: Array, prior: str, draws: int, rng: np.random.Generator
+) -> Posterior:
+    shift = evidence.draw_noncentrality(t, df, scale * np.sqrt(n), side, independent_shape(draws), rng)
+    return Posterior({"delta": shift / np.sqrt(n)}, model=f"Effect size, with {prior}", independent=True)
 
 
 def _df_and_effective_n(n1: Array, n2: Array | None) -> tuple[Array, Array]:

@@ -1,6 +1,5 @@
 """Are the rows and columns of a table of counts independent?"""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,15 +14,8 @@ from bayescourse.bayes_factor.tables.classical import pearson
 from bayescourse.bayes_factor.tables.estimates import dirichlet_posterior, log_odds_posterior
 from bayescourse.bayes_factor.tables.rare_events import table_caution
 from bayescourse.data.validation import as_numbers, as_trials, one_of, quoted, require
-from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe, error_notes, plain
+from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.warning import warn
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class TableTest(BayesFactor):
-    """The result of :func:`contingency`. ``error`` is the standard error of the integration in ``log_bf10``."""
-
-    error: Any = 0.0
 
 
 def contingency(
@@ -32,7 +24,7 @@ def contingency(
     concentration: ArrayLike | None = None,
     *,
     scale: ArrayLike | None = None,
-) -> TableTest:
+) -> BayesFactor:
     """Test whether the rows and columns of a table of counts are independent.
 
     H1 gives every log odds ratio in the table a normal prior with sd ``scale``, and H0 sets them all to 0. How common
@@ -77,7 +69,7 @@ def contingency(
     frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(np.zeros(counts.shape[-2:]))
     _check_totals(counts, frame)
     if sampling is None and concentration is None:
-        details = _log_odds_test(counts, frame, log_odds.checked_scale(scale, counts.shape))
+        details = _log_odds_test(counts, frame, scale)
     elif scale is None:
         a = as_numbers(1 if concentration is None else concentration, "concentration")
         details = _dirichlet_test(counts, frame, "joint" if sampling is None else sampling, a)
@@ -85,35 +77,27 @@ def contingency(
         raise ValueError("scale is for the prior on log odds ratios, so leave out sampling and concentration.")
     subject = f"{frame.index.name or 'the rows'} and {frame.columns.name or 'the columns'}"
     statistics, p_value = pearson(counts)
-    return TableTest(
+    return BayesFactor(
         test="test of independence",
         null=f"{subject} are independent",
         alternative=f"{subject} are associated",
         statistics=statistics,
-        find_p_value=lambda: p_value,
+        classical_p=p_value,
         data=counts,
         **details,
     )
 
 
-def _log_odds_test(counts: Array, frame: pd.DataFrame, scale: Array) -> dict[str, Any]:
-    arguments.common_shape(tables=counts[..., 0, 0], scale=scale)
+def _log_odds_test(counts: Array, frame: pd.DataFrame, scale: ArrayLike | None) -> dict[str, Any]:
     if not log_odds.is_within_limit(counts.shape):
         raise ValueError(
             f"table has {len(frame)} rows and {len(frame.columns)} columns, and the limit is "
             f"{log_odds.MOST_CATEGORIES} together. Merge categories, or pass sampling='joint' for a Dirichlet prior."
         )
+    details = log_odds.weigh(counts, scale)
     _warn_of_empty_categories(counts, frame, "It says nothing about odds ratios, so the Bayes factor ignores it.")
-    log_bf10, error = log_odds.log_bf10(counts, scale)
-    prior = log_odds.describe_prior(scale)
-    return {
-        "log_bf10": log_bf10,
-        "error": plain(error),
-        "prior": prior,
-        "sensitivity": log_odds.sensitivity(counts, scale),
-        "sampler": partial(log_odds_posterior, counts, frame, scale, prior),
-        "notes": error_notes(error.max(initial=0)),
-    }
+    details["sampler"] = partial(log_odds_posterior, counts, frame, details["sensitivity"].value, details["prior"])
+    return details
 
 
 def _dirichlet_test(counts: Array, frame: pd.DataFrame, sampling: str, a: Array) -> dict[str, Any]:
@@ -122,12 +106,8 @@ def _dirichlet_test(counts: Array, frame: pd.DataFrame, sampling: str, a: Array)
     if sampling == "hypergeometric" and counts.shape[-2:] != (2, 2):
         raise ValueError(f"sampling='hypergeometric' needs a 2 × 2 table, found shape {counts.shape}.")
     arguments.common_shape(tables=counts[..., 0, 0], concentration=a)
-    _warn_of_empty_categories(
-        counts,
-        frame,
-        "It was kept, as a category that could have occurred. If it could not, remove it: "
-        "the Bayes factor will change.",
-    )
+    kept = "It was kept, as a category that could have occurred."
+    _warn_of_empty_categories(counts, frame, f"{kept} If it could not, remove it: the Bayes factor will change.")
     curve = partial(dirichlet.log_bf10, counts, sampling)
     log_bf10, prior = curve(a), f"a Dirichlet prior of concentration {describe(a)} and {dirichlet.PLANS[sampling]}"
     outcomes = {"rows": [0], "columns": [1]}.get(sampling, [0, 1])

@@ -5,35 +5,37 @@ N(0, (scale/2)²). Four departures make a log odds ratio, so every one in the ta
 effects have the same flat prior under both hypotheses.
 """
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescourse.aliases import Array
+from bayescourse.bayes_factor.arguments import common_shape
 from bayescourse.bayes_factor.tables import many_columns, two_columns
 from bayescourse.data.validation import as_positive, require
-from bayescourse.results.bayes_factor import Sensitivity, describe
+from bayescourse.results.bayes_factor import Sensitivity, describe, error_notes, plain
 
 MOST_CATEGORIES = 200  # rows plus columns, unless there are only two of either
-TOLERANCE = 1e-3
-ROUGH_TOLERANCE = 0.02  # for a plot or a note
 
 
-def checked_scale(scale: ArrayLike | None, shape: tuple[int, ...]) -> Array:
-    """The prior standard deviation of a log odds ratio, which is 1 unless it is given."""
-    scale, widest = as_positive(1 if scale is None else scale, "scale"), _widest_scale(shape)
+def weigh(counts: Array, scale: ArrayLike | None) -> dict[str, Any]:
+    """The parts of a result that come from this prior, whose ``scale`` is 1 unless it is given."""
+    # Under a wider prior, importance sampling understates its own error on a large, sparse table.
+    widest = 10 if min(counts.shape[-2:]) == 2 else 3
+    scale = as_positive(1 if scale is None else scale, "scale")
     require((scale >= 0.001) & (scale <= widest), scale, "scale", f"be from 0.001 to {widest} for counts of this shape")
-    return scale
-
-
-def describe_prior(scale: Array) -> str:
-    """The prior, in words."""
-    return f"a normal prior of standard deviation {describe(scale)} on each log odds ratio"
-
-
-def sensitivity(counts: Array, scale: Array) -> Sensitivity:
-    """How a table's Bayes factor depends on the scale."""
-    name, reach = "standard deviation of the prior on log odds ratios", _widest_scale(counts.shape)
-    return Sensitivity(name, scale, lambda scales: log_bf10(counts, scales, ROUGH_TOLERANCE)[0], reach=reach)
+    common_shape(tables=counts[..., 0, 0], scale=scale)
+    found, error = log_bf10(counts, scale)
+    name = "standard deviation of the prior on log odds ratios"
+    return {
+        "log_bf10": found,
+        "error": plain(error),
+        "prior": f"a normal prior of standard deviation {describe(scale)} on each log odds ratio",
+        "sensitivity": Sensitivity(name, scale, partial(rough_log_bf10, counts), reach=widest),
+        "notes": error_notes(error.max(initial=0)),
+    }
 
 
 def is_within_limit(shape: tuple[int, ...]) -> bool:
@@ -41,7 +43,7 @@ def is_within_limit(shape: tuple[int, ...]) -> bool:
     return min(shape[-2:]) == 2 or sum(shape[-2:]) <= MOST_CATEGORIES
 
 
-def log_bf10(counts: Array, scale: Array, tolerance: float = TOLERANCE) -> tuple[Array, Array]:
+def log_bf10(counts: Array, scale: Array, tolerance: float = 1e-3) -> tuple[Array, Array]:
     """The log Bayes factor of each table in a stack, and the standard error of its integration."""
     if min(counts.shape[-2:]) == 2:
         found = two_columns.log_bf10(counts if counts.shape[-1] == 2 else np.swapaxes(counts, -2, -1), scale)
@@ -49,9 +51,9 @@ def log_bf10(counts: Array, scale: Array, tolerance: float = TOLERANCE) -> tuple
     return np.vectorize(_one_table, signature="(r,c),(),()->(),()", otypes="dd")(counts, scale, tolerance)
 
 
-def _widest_scale(shape: tuple[int, ...]) -> int:
-    # Under a wider prior, importance sampling understates its own error on a large, sparse table.
-    return 10 if min(shape[-2:]) == 2 else 3
+def rough_log_bf10(counts: Array, scale: Array) -> Array:
+    """The same to about 0.02, for a plot or a note."""
+    return log_bf10(counts, scale, 0.02)[0]
 
 
 def _one_table(counts: Array, scale: float, tolerance: float) -> tuple[float, float]:

@@ -38,5 +38,4 @@ def table_caution(counts: Array, log_bf10: Array, outcomes: list[int], way_out: 
         remedy = f"A prior on the log odds does not; {way_out}."
         remedy = remedy if log_odds.is_within_limit(counts.shape) else "Merging them would lessen that."
         return [f"Some categories are rare, which this prior counts in favour of H0. {remedy}"] if log_bf10 < 0 else []
-    on_log_odds, _ = log_odds.log_bf10(counts, np.ones(()), log_odds.ROUGH_TOLERANCE)
-    return caution(log_bf10, float(on_log_odds), way_out)
+    return caution(log_bf10, float(log_odds.rough_log_bf10(counts, np.ones(()))), way_out)
