@@ -221,3 +221,12 @@ def test_refusals(call, message):
 def test_hundreds_of_groups_with_rare_events_are_pointed_to_the_other_test():
     (note,) = bf.equal_proportions([3] * 300, [1000] * 300).notes
     assert "in favour of H0" in note and "scale=1" in note
+
+
+def test_thousands_of_groups_take_one_pass_with_a_progress_bar(monkeypatch, capsys):
+    monkeypatch.setenv("BAYESCOURSE_PROGRESS", "1")
+    monkeypatch.setattr("bayescourse.progress.SECONDS_BEFORE_BAR", 0)
+    rng = np.random.default_rng(1)
+    bf.equal_proportions(rng.binomial(50, rng.beta(2, 3, 5000)), 50, scale=1)
+    # A bar starts for the parabola and for the integral. Many short passes would each end before a bar showed.
+    assert 1 <= capsys.readouterr().err.count("Groups:   0%") <= 2

@@ -6,8 +6,10 @@ from scipy.special import softmax
 from bayescourse.aliases import Array
 from bayescourse.bayes_factor.tables.many_columns import cell_hump, cell_peak
 from bayescourse.samplers.chains import count_chains, run_chains
+from bayescourse.samplers.metropolis import State, metropolis_step
+from bayescourse.samplers.t_proposal import TProposal
 
-PROPOSAL_DF = 8
+PROPOSAL = TProposal(np.zeros(1), np.eye(1), df=8)
 STEPS_PER_DRAW = 2
 
 
@@ -44,16 +46,16 @@ def _draw_effects(log_means: Array, sd: float, rng: np.random.Generator) -> Arra
 
 
 def _move_cells(counts: Array, log_means: Array, effects: Array, sd: float, rng: np.random.Generator) -> Array:
-    """A Metropolis step for each cell given the effects, proposed from a t fitted at its peak."""
-    mode, curvature = cell_peak(counts, effects, sd**2)
+    """Given the effects, each cell is a chain of its own, measured in standard deviations from its peak."""
+    mode, curvature = (each.reshape(-1, 1) for each in cell_peak(counts, effects, sd**2))
+    width = curvature**-0.5
 
-    def log_weight(step: Array) -> Array:
-        return cell_hump(step, mode, sd**2) + (PROPOSAL_DF + 1) / 2 * np.log1p(curvature * step**2 / PROPOSAL_DF)
+    def evaluate(z: Array) -> State:
+        return State(z, cell_hump(z * width, mode, sd**2)[:, 0])
 
-    proposed = rng.standard_t(PROPOSAL_DF, mode.shape) / np.sqrt(curvature)
     with np.errstate(over="ignore", invalid="ignore"):
-        gain = log_weight(proposed) - log_weight(log_means - mode)
-    return np.where(gain > -rng.standard_exponential(mode.shape), mode + proposed, log_means)
+        state, _ = metropolis_step(evaluate((log_means.reshape(-1, 1) - mode) / width), evaluate, PROPOSAL, rng)
+    return (mode + width * state.points).reshape(log_means.shape)
 
 
 def _move_margins(counts: Array, log_means: Array, rng: np.random.Generator) -> Array:

@@ -1,13 +1,12 @@
 """The log-odds test for groups with two outcomes: an integral over their common level, and one for each group."""
 
 import numpy as np
-from scipy.special import betaln, logit
+from scipy.special import betaln, expit, logit
 
 from bayescourse.aliases import Array
+from bayescourse.bayes_factor.tables.many_columns import cell_peak
 from bayescourse.integrate.quadrature import log_integral
-from bayescourse.results.blocks import slices
-
-GROUPS_AT_A_TIME = 16
+from bayescourse.results.blocks import blocks
 
 
 def log_bf10(counts: Array, scale: Array) -> Array:
@@ -25,18 +24,22 @@ def log_bf10(counts: Array, scale: Array) -> Array:
     rate = (fewer + 0.5) / (trials + 1)
     sign = np.where(counts[..., 0] <= counts[..., 1], 1.0, -1.0)
     peaks = (fewer * np.log(rate) + (trials - fewer) * np.log1p(-rate)).sum(axis=-1)
-    columns = np.stack([fewer, trials, rate, sign]).reshape(4, -1, 1, groups)
+    columns = np.stack([fewer, trials, rate, sign]).reshape(4, -1, groups)
 
     def log_joint(level: Array, test: Array, variance: Array) -> Array:
         total = np.zeros(level.shape)
-        for at in slices(groups, GROUPS_AT_A_TIME):
-            fewer, trials, rate, sign = columns[..., at][:, test[:, 0]]
+        for at in blocks(groups, 100 * level.size, "Groups"):  # each integral takes about 100 points
+            fewer, trials, rate, sign = columns[:, test, at]
             gap = sign * level[..., None] - logit(rate)
             total += _log_group_likelihood(gap, fewer, trials, rate, variance[..., None]).sum(axis=-1)
         return total
 
     variance = scale**2 / 2
     centre, width = _guess_level(counts, variance)
+    # Among thousands of groups that guess can be many widths out, so move to the top of a parabola around it.
+    around = centre[..., None] + width[..., None] * [-1, 0, 1]
+    heights = log_joint(around, test[..., None], variance[..., None])
+    centre = centre + width * (heights @ [-0.5, 0, 0.5]) / (heights @ [-1, 2, -1])
     null = betaln(counts[..., 0].sum(axis=-1), counts[..., 1].sum(axis=-1))
     found = log_integral(log_joint, test, variance, centre=centre, width=width) + peaks - null
     return np.where(informative, found, 0.0)
@@ -48,16 +51,12 @@ def _log_group_likelihood(gap: Array, events: Array, trials: Array, rate: Array,
     def log_joint(shift: Array, gap: Array, events: Array, trials: Array, rate: Array, variance: Array) -> Array:
         return events * shift - trials * np.log1p(rate * np.expm1(shift)) - (shift - gap) ** 2 / (2 * variance)
 
-    # Where the likelihood's slope balances the prior's, the shift cannot pass these bounds.
-    low = np.maximum(np.minimum(gap, -3), gap - variance * (trials - events))
-    high = np.minimum(np.maximum(gap, 3), gap + variance * events)
-    shift = np.clip(0, low, high)
-    for _ in range(12):  # Newton's method, which bisects when it would leave the bounds
-        p = 1 / (1 + (1 / rate - 1) * np.exp(-shift))
-        slope, curvature = events - trials * p - (shift - gap) / variance, trials * p * (1 - p) + 1 / variance
-        low, high = np.where(slope > 0, shift, low), np.where(slope > 0, high, shift)
-        shift = shift + slope / curvature
-        shift = np.where((low <= shift) & (shift <= high), shift, (low + high) / 2)
+    # The peak lies above the one for a Poisson count, and above the furthest that the failures could pull it.
+    log_expected = np.log(trials * rate + 1e-300)
+    poisson = cell_peak(events, log_expected + gap, variance)[0] - log_expected
+    shift = np.maximum(poisson, gap - variance * (trials - events))
+    p = expit(logit(rate) + shift)
+    curvature = trials * p * (1 - p) + 1 / variance
     area = log_integral(log_joint, gap, events, trials, rate, variance, centre=shift, width=curvature**-0.5)
     return area - np.log(2 * np.pi * variance) / 2
 
