@@ -9,7 +9,8 @@ from anova_cases import by_strata, cases, crossed, people, subsets, varying_case
 from scipy import special, stats
 
 import bayescourse as bc
-from bayescourse.bayes_factor.analysis_of_variance import importance
+from bayescourse.bayes_factor.analysis_of_variance.densities import fit_to_ridge, weigh
+from bayescourse.integrate import cubature
 
 bf = bc.bayes_factor
 CASES = varying_cases()
@@ -161,8 +162,8 @@ def test_a_curved_ridge_is_followed():
     def log_f(x):
         return x.sum(axis=1) + stats.gamma.logpdf(np.exp(x).sum(axis=1), 201)
 
-    density = importance.fit_density(log_f, np.array([4.0, 5.0]), np.full(2, 0.1), 2**13)
-    found = importance.integrate(density, lambda x: (x[:, None], log_f(x)[:, None]), 0, 2**13)
+    density = fit_to_ridge(log_f, np.array([4.0, 5.0]), np.full(2, 0.1), 2**13)
+    found = cubature.integrate(lambda uniform: weigh(log_f, density, uniform), density.uniforms, 0, 256, 2**13)
     assert found.error < 0.02
     assert found.log_value == pytest.approx(special.gammaln(202) - special.gammaln(201), abs=4 * found.error)
 

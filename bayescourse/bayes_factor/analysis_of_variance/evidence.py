@@ -1,8 +1,11 @@
 """The marginal likelihood and posterior of one ANOVA model: the integral over its g."""
 
+from functools import partial
+
 import numpy as np
 
 from bayescourse.aliases import Array
+from bayescourse.bayes_factor.analysis_of_variance.densities import fit_to_long_tails, weigh
 from bayescourse.bayes_factor.analysis_of_variance.integrand import Integrand
 from bayescourse.bayes_factor.analysis_of_variance.layout import Model
 from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
@@ -43,9 +46,8 @@ class Evidence:
 
         wanted = np.log(widths)
         nodes = np.arange(wanted.min() - PLOT_STEP, wanted.max() + 2 * PLOT_STEP, PLOT_STEP)
-        few = len(wanted) <= len(nodes)
-        found = [self.log_bf(np.exp(x), PLOT_TOLERANCE)[0] for x in progress(wanted if few else nodes, "Priors")]
-        return np.array(found) if few else CubicSpline(nodes, found)(wanted)
+        found = [self.log_bf(np.exp(x), PLOT_TOLERANCE)[0] for x in progress(nodes, "Priors")]
+        return CubicSpline(nodes, found)(wanted)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """Draws of the coefficients (the intercept first), of sigma and of every g, in the data's units."""
@@ -58,7 +60,7 @@ class Evidence:
         return *self.integrand.draw(log_g, rng), np.exp(log_g)
 
     def _cubature(self, scales: Array, tolerance: float, most_points: float) -> cubature.Cubature:
-        integrand = self.integrand
-        most_points = min(most_points, 2**26 / integrand.within.size)  # each point costs a Cholesky factor
-        start = np.log(scales**2 + max(1 / integrand.within[-1, -1] - 1, 0))
-        return cubature.integrate(lambda x: integrand(x, scales), start, tolerance, most_points)
+        log_f = partial(self.integrand, scales=scales)
+        density = fit_to_long_tails(log_f, self.integrand.start(scales))
+        most_points = min(most_points, 2**26 / self.integrand.within.size)  # each point costs a Cholesky factor
+        return cubature.integrate(partial(weigh, log_f, density), len(scales), tolerance, 2**12, most_points)

@@ -5,6 +5,8 @@ effects go first, in :mod:`strata`, so that the size of that factor does not dep
 A point is a row of log g: those of the model's terms, then those of the terms that vary between subjects.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import linalg
 
@@ -14,9 +16,7 @@ from bayescourse.bayes_factor.analysis_of_variance.strata import Balanced, Unbal
 from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
 from bayescourse.design.factorisation import ROUNDING
 from bayescourse.models.jzs import log_prior
-from bayescourse.results.blocks import slices
-
-FLOATS_PER_BLOCK = 200_000
+from bayescourse.results.blocks import blocks
 
 
 class Integrand:
@@ -122,8 +122,8 @@ class Integrand:
             highest[len(self.terms) :] = start[len(self.terms) :].clip(0) + 20
         return log_g.clip(np.minimum(2 * np.log(scales) - 14, start - 4), highest)
 
-    def _blocks(self, log_g: Array) -> list[Array]:
-        return [log_g[at] for at in slices(len(log_g), FLOATS_PER_BLOCK // self.within.size)]
+    def _blocks(self, log_g: Array) -> Iterator[Array]:
+        return (log_g[at] for at in blocks(len(log_g), self.within.size, "Integrating"))
 
     def _cholesky(self, log_g: Array) -> tuple[Array, Array]:
         """Factorise the precision of the effects, bordered by the response. The last pivot is the residual."""

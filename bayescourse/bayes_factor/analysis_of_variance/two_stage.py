@@ -10,14 +10,13 @@ import numpy as np
 from scipy import special
 
 from bayescourse.aliases import Array
-from bayescourse.bayes_factor.analysis_of_variance import importance
+from bayescourse.bayes_factor.analysis_of_variance.densities import FEW_POINTS, fit_to_ridge
 from bayescourse.bayes_factor.analysis_of_variance.integrand import Integrand
-from bayescourse.integrate.cubature import Cubature
+from bayescourse.integrate.cubature import Cubature, integrate
 from bayescourse.models.jzs import log_prior
-from bayescourse.results.blocks import slices
+from bayescourse.results.blocks import blocks
 
 # Chosen so that a model takes under a second, unless hundreds of subjects are each unbalanced in their own way.
-FEWEST_OUTER_POINTS = 2**8
 MOST_OUTER_POINTS = 2**13
 MOST_STORED_FLOATS = 2**23
 MOST_INVERTED_FLOATS = 2**24
@@ -34,8 +33,8 @@ class TwoStage:
         data, terms = integrand.data, len(integrand.terms)
         cost = data.information.size if integrand.costly else 1
         affordable = min(MOST_INVERTED_FLOATS / cost, MOST_STORED_FLOATS / integrand.within.size)
-        self.most_outer = np.clip(affordable, FEWEST_OUTER_POINTS, MOST_OUTER_POINTS)
-        self.density = importance.fit_density(
+        self.most_outer = np.clip(affordable, FEW_POINTS, MOST_OUTER_POINTS)
+        self.density = fit_to_ridge(
             lambda outer: self._approximate(outer, scale)[0],
             start=integrand.start(integrand.scales(scale, subject_scale))[terms:],
             width=np.sqrt(2 / (data.members.sum() * data.widths)),
@@ -55,15 +54,17 @@ class TwoStage:
             uniform = rng.random((len(outer), draws, len(integrand.terms), 1))
             chosen = np.sum(np.exp(log_shares).cumsum(axis=-1)[..., :-1] < uniform, axis=-1)
             log_density = np.take_along_axis(log_shares, chosen[..., None], -1)[..., 0] - np.log(grid[1] - grid[0])
-            points = np.dstack([grid[chosen], outer[:, None].repeat(draws, axis=1)])
-            return points, integrand(np.concatenate(points), scales).reshape(-1, draws) - log_density.sum(axis=-1)
+            points = np.concatenate(np.dstack([grid[chosen], outer[:, None].repeat(draws, axis=1)]))
+            return points, integrand(points, scales) - log_density.sum(axis=-1).ravel()
 
-        def weigh(outer: Array) -> tuple[Array, Array]:
-            points, logs = zip(*(weigh_block(outer[at]) for at in slices(len(outer), 128)), strict=True)
-            return np.concatenate(points), np.concatenate(logs)
+        def weigh(uniform: Array) -> tuple[Array, Array]:
+            outer, log_density = self.density.place(uniform)
+            parts = blocks(len(outer), draws * len(scales) * len(grid), "Integrating")
+            points, logs = zip(*(weigh_block(outer[at]) for at in parts), strict=True)
+            return np.concatenate(points), np.concatenate(logs) - log_density.repeat(draws)
 
         tolerance = tolerance and max(tolerance, SMALLEST_TOLERANCE)
-        return importance.integrate(self.density, weigh, tolerance, effort * self.most_outer)
+        return integrate(weigh, self.density.uniforms, tolerance, FEW_POINTS, effort * self.most_outer)
 
     def _grid(self, scale: float) -> Array:
         """Values of log g, close enough together that a sum over them is as good as an integral."""

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import special
 
 from bayescourse.aliases import Array
+from bayescourse.integrate import cubature
 from bayescourse.integrate.quadrature import log_integral
+from bayescourse.results.blocks import blocks
 
-SETS = 16  # of points, whose spread measures the error
-POINTS_AT_A_TIME = 128
+FIRST_POINTS, MOST_POINTS = 2**11, 2**17
 MOST_CELL_EVALUATIONS = 2e7
-MOST_ROUNDS = 64
 EXTRA_VARIANCE = 0.8  # shared among the dimensions, to keep the weights small in the tails
 
 
@@ -44,24 +44,15 @@ class LogGamma(NamedTuple):
 
 def log_bf10(counts: Array, scale: float, tolerance: float) -> tuple[float, float]:
     """The log Bayes factor of one table with no empty row or column, and its standard error."""
-    from scipy.stats import qmc
-
     counts = _in_standard_order(counts)
-    log_weights = _importance_weights(counts, scale**2 / 4)
-    # The fixed scrambles are part of the rule, like the nodes of any other quadrature.
-    sets = [qmc.Sobol(sum(counts.shape), rng=scramble) for scramble in range(SETS)]
-    sums = np.full(SETS, -np.inf)
-    for rounds in range(1, MOST_ROUNDS + 1):
-        scores = special.ndtri([points.random(POINTS_AT_A_TIME) + 2.0**-31 for points in sets])
-        sums = np.logaddexp(sums, [special.logsumexp(log_weights(each)) for each in scores])
-        error, done = special.softmax(sums).std(ddof=1) * np.sqrt(SETS), rounds * SETS * POINTS_AT_A_TIME
-        # Sobol points are evenly spread only at a power of two.
-        if rounds.bit_count() == 1 and (error < tolerance or 2 * done * counts.size > MOST_CELL_EVALUATIONS):
-            break
+    most = min(MOST_POINTS, MOST_CELL_EVALUATIONS / counts.size)
+    found = cubature.integrate(
+        _importance_weights(counts, scale**2 / 4), sum(counts.shape), tolerance, FIRST_POINTS, most
+    )
     margins = np.r_[counts.sum(axis=1), counts.sum(axis=0)]
     null = special.gammaln(margins).sum() - special.gammaln(counts.sum())
     peaks = (special.xlogy(counts, counts) - counts).sum()
-    return special.logsumexp(sums) - np.log(done) + peaks - null, error
+    return found.log_value + peaks - null, found.error
 
 
 def cell_peak(counts: Array, centre: Array, variance: float) -> tuple[Array, Array]:
@@ -77,8 +68,8 @@ def cell_hump(step: Array, mode: Array, variance: Array | float) -> Array:
     return -np.exp(mode) * (np.expm1(step) - step) - step**2 / (2 * variance)
 
 
-def _importance_weights(counts: Array, variance: float) -> Callable[[Array], Array]:
-    """A function that turns rows of normal scores into effects, and gives their log importance weights."""
+def _importance_weights(counts: Array, variance: float) -> Callable[[Array], tuple[Array, Array]]:
+    """A function that turns points of the unit cube into effects and their log importance weights."""
     (height, width), size = counts.shape, sum(counts.shape)
     log_cells = _cell_likelihood(counts, variance)
     fitted, information = _fit_effects(counts, variance)
@@ -91,16 +82,19 @@ def _importance_weights(counts: Array, variance: float) -> Callable[[Array], Arr
     precision = np.block([[np.eye(height), links], [links.T, np.eye(width)]])
     root = np.linalg.cholesky((1 + EXTRA_VARIANCE / size) * np.linalg.inv(precision))
 
-    def log_weights(scores: Array) -> Array:
+    def weigh(uniform: Array) -> tuple[Array, Array]:
+        scores = special.ndtri(uniform)
         z = scores @ root.T
         shifts = effects.at_score(z)
         log_proposal = (effects.log_density(shifts) + (z**2 - scores**2) / 2 - np.log(np.diag(root))).sum(axis=1)
         # The rows carry the table's overall level. The columns' own is taken out and given a density of area 1.
         spare = special.logsumexp(bend * shifts[:, height:], b=columns / total, axis=1) / bend
-        centres = fitted + shifts[:, :height, None] + (shifts[:, height:] - spare[:, None])[:, None, :]
-        return log_cells(centres).sum(axis=(1, 2)) + level.log_density(spare) - log_proposal
+        down, across = shifts[:, :height, None], shifts[:, None, height:] - spare[:, None, None]
+        parts = blocks(len(z), counts.size, "Integrating")
+        cells = np.concatenate([log_cells(fitted + down[at] + across[at]).sum(axis=(1, 2)) for at in parts])
+        return shifts, cells + level.log_density(spare) - log_proposal
 
-    return log_weights
+    return weigh
 
 
 def _in_standard_order(counts: Array) -> Array:
