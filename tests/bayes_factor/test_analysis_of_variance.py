@@ -130,6 +130,49 @@ def test_posterior_against_r():
     assert np.median(sleep["subject_sd"]) == pytest.approx(1.5975, abs=1.25 * error * sleep["subject_sd"].std())
 
 
+def test_the_posterior_predicts_as_a_regression_does():
+    data = CASES["unbalanced"][1]
+    draws = fit("unbalanced").posterior(4000, rng=1)
+    new = pd.DataFrame({"b": [2, 0.5], "a": ["VC", "OJ"]})
+    by_hand = [
+        draws["Intercept"] + draws["a[VC]"] + draws["b[2]"] + draws["a:b[VC, 2]"],
+        draws["Intercept"] + draws["a"][..., 0] + draws["b"][..., 0] + draws["a:b"][..., 0],
+    ]
+    assert draws.predict_mean(new) == pytest.approx(np.dstack(by_hand))
+    standardised = (draws.predict(new) - draws.predict_mean(new)) / draws["sigma"][..., None]
+    assert stats.kstest(standardised.ravel(), "norm").pvalue > 1e-3
+    assert draws.intervals(new)["mean"].tolist() == pytest.approx(np.mean(by_hand, axis=(1, 2)))
+    expected = stats.norm.logpdf(data.y.to_numpy(), draws.predict_mean(data), draws["sigma"][..., None])
+    assert np.allclose(draws.log_likelihood(), expected)
+    assert 0.05 < bc.predictive_check(draws, np.std).p_upper < 0.95
+    assert bc.loo(draws).elpd == pytest.approx(bc.loo(bc.linear_regression("y ~ a * C(b)", data, rng=1)).elpd, abs=1.5)
+    with pytest.raises(ValueError, match="never saw"):
+        draws.predict({"a": "OJ", "b": 1.5})
+
+
+def test_the_posterior_keeps_awkward_names_and_the_fitted_rows():
+    data = TEETH.assign(y=TEETH.y.mask(TEETH.index == 3)).rename(columns={"a": "sigma", "b": "dose (mg)"})
+    result = bf.anova("log(y) ~ `dose (mg)` * sigma", data, missing="drop")
+    draws = pickle.loads(pickle.dumps(result.posterior(400, rng=1)))
+    assert "59 rows (1 dropped" in repr(draws)
+    assert draws.observed == pytest.approx(np.log(data.y.dropna()))
+    assert np.array_equal(draws["sigma_effect[VC]"], draws["sigma_effect"][..., 1])
+    assert np.corrcoef(draws.predict_mean().mean(axis=(0, 1)), draws.observed)[0, 1] > 0.85
+
+
+def test_repeated_measures_predict_for_new_subjects():
+    draws = fit("within").posterior(4000, rng=1)
+    new = {"a": 1, "b": 2}
+    mean = draws["Intercept"] + draws["a[1]"] + draws["b[2]"] + draws["a:b[1, 2]"]
+    sd = np.sqrt(draws["sigma"] ** 2 + draws["subject_sd"] ** 2 + np.sum(draws["effect_sd"] ** 2, axis=-1))
+    assert draws.predict_mean(new)[..., 0] == pytest.approx(mean)
+    assert stats.kstest(((draws.predict(new)[..., 0] - mean) / sd).ravel(), "norm").pvalue > 1e-3
+    assert draws.intervals(new).iloc[0, -2:].tolist() == pytest.approx(bc.interval(draws.predict(new)).ravel())
+    for refused in (bc.loo, lambda fit: bc.predictive_check(fit, np.std)):
+        with pytest.raises(ValueError, match="multilevel"):
+            refused(draws)
+
+
 def test_plot_against_the_prior_width():
     result = fit("sleep")
     assert result.sensitivity.log_bf10([0.2]) == pytest.approx(fit("sleep", scale=0.2).log_bf10, abs=0.01)

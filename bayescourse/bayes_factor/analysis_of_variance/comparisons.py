@@ -1,8 +1,8 @@
 """Bayes factors for one-way, factorial and repeated-measures analysis of variance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -10,17 +10,15 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array, Missing
-from bayescourse.bayes_factor.analysis_of_variance.cautions import subject_notes
-from bayescourse.bayes_factor.analysis_of_variance.classical import f_test
+from bayescourse.bayes_factor.analysis_of_variance.classical import f_test, subject_means
 from bayescourse.bayes_factor.analysis_of_variance.effects import draw_effects
 from bayescourse.bayes_factor.analysis_of_variance.evidence import Evidence
-from bayescourse.bayes_factor.analysis_of_variance.layout import Layout, Model, Term, read_layout, spell
-from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction, varying_terms
+from bayescourse.bayes_factor.analysis_of_variance.layout import Model, Term, read_layout, spell
+from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
 from bayescourse.data.validation import positive, suggestion
 from bayescourse.progress import progress
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe, error_notes, format_exp
 from bayescourse.results.noted_table import with_notes
-from bayescourse.results.posterior import Posterior
 
 MOST_MODELS = 200
 
@@ -69,6 +67,8 @@ def anova(
         ``posterior()`` holds ``"Intercept"``, each term's effects, ``"sigma"`` and ``"eta2"``: for each term, the
         variance v of its effects as a share of v + σ² (a partial eta squared). ``"subject_sd"`` and
         ``"effect_sd"`` are the standard deviations between subjects of the level and of each varying effect.
+        It predicts as a regression does. With ``subject``, each row is predicted for a new subject, and
+        ``replicate`` and ``log_likelihood`` are refused.
 
     Examples
     --------
@@ -88,7 +88,7 @@ def anova(
         if not _contained(term) <= set(model):
             raise ValueError(f"The interaction {':'.join(term)} needs the terms in it. Write {' * '.join(term)}.")
     terms = tuple(dict.fromkeys([*model, *null]))
-    return Analysis(layout, *scales, terms, varying_effects).compare(model, null)
+    return Analysis(Reduction(layout, terms, varying_effects), *scales).compare(model, null)
 
 
 def _contained(term: Term) -> set[Term]:
@@ -96,31 +96,35 @@ def _contained(term: Term) -> set[Term]:
     return set(combinations(term, len(term) - 1)) - {()}
 
 
-@dataclass
+def _subject_notes(data: Reduction) -> list[str]:
+    """Say how the subjects differ in the model, and where the F tests see the data differently."""
+    layout, varying = data.layout, data.varying
+    if layout.subjects is None:
+        return []
+    notes = ["In every model, subjects differ only in their level."]
+    if len(varying) > 1:
+        effects = ", ".join(map(":".join, varying[1:]))
+        notes = [f"In every model, subjects differ in their level and in these effects: {effects}."]
+    if varying != data.could_vary:
+        notes.append(
+            "The Bayes factors suppose that an effect is the same in every subject, and the terms' F tests "
+            "do not. If it varies, they can overstate the evidence."
+        )
+    complete = len(subject_means(layout, layout.within())[0])
+    if complete < 2:
+        notes.append("Too few subjects have every cell for an F test of all the factors; the Bayes factors use all.")
+    elif complete <= layout.subjects.max():
+        notes.append(f"The F tests use the {complete} subjects with every cell; the Bayes factors use all.")
+    return notes
+
+
 class Analysis:
     """The data and priors that several comparisons share, so that no model is integrated twice."""
 
-    layout: Layout
-    scale: float
-    subject_scale: float
-    terms: Model
-    varying_effects: bool
-    known: dict[frozenset[Term], tuple[float, float]] = field(default_factory=dict)
-
-    @cached_property
-    def could_vary(self) -> Model:
-        """The terms in which these data can show subjects to differ. The first is the level."""
-        return () if self.layout.subjects is None else varying_terms(self.layout, self.terms)
-
-    @cached_property
-    def data(self) -> Reduction:
-        """What every model needs of the data."""
-        return Reduction(self.layout, self.terms, self.could_vary if self.varying_effects else self.could_vary[:1])
-
-    @cached_property
-    def notes(self) -> list[str]:
-        """What holds for every comparison."""
-        return subject_notes(self.layout, self.data.varying, self.could_vary)
+    def __init__(self, data: Reduction, scale: float, subject_scale: float) -> None:
+        self.data, self.layout, self.scale, self.subject_scale = data, data.layout, scale, subject_scale
+        self.notes = _subject_notes(data)
+        self.known: dict[frozenset[Term], tuple[float, float]] = {}
 
     def evidence(self, model: Model) -> Evidence:
         """The model with its priors, ready to integrate."""
@@ -158,7 +162,7 @@ class Analysis:
             statistics={"F": test.statistic, "df1": test.df_extra, "df2": test.df_residual} if test else {},
             classical_p=test.p_value if test else np.nan,
             sensitivity=Sensitivity("scale of the Cauchy prior on the effects", self.scale, curve, reach=10),
-            sampler=partial(self.posterior, model),
+            sampler=partial(draw_effects, self.data, model, self.scale, self.subject_scale),
             notes=notes,
             error=error,
             analysis=self,
@@ -172,12 +176,6 @@ class Analysis:
     def cautions(self, error: float) -> list[str]:
         """What a reader must know about Bayes factors from these data that have this numerical error."""
         return self.notes + error_notes(error)
-
-    def posterior(self, model: Model, draws: int, rng: np.random.Generator) -> Posterior:
-        """Draws of the effects of each term, in the data's units."""
-        if not model:
-            raise ValueError("The model under H1 has no factors, and so no effects. Swap formula and against.")
-        return draw_effects(self.evidence(model), model, draws, rng)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -74,7 +74,8 @@ class Stretched:
 
     def __init__(self, log_f: LogIntegrand, hump: Hump) -> None:
         self.hump, self.uniforms, identity = hump, hump.uniforms, np.eye(hump.uniforms)
-        self.mean, self.root = np.zeros(self.uniforms), 1.3 * identity
+        self.mean: Array = np.zeros(self.uniforms)
+        self.root: Array = 1.3 * identity
         uniform = next(sobol_batches(self.uniforms, TRIAL_POINTS))
         for _ in range(2):
             z = self.mean + special.ndtri(uniform) @ self.root.T

@@ -1,52 +1,110 @@
-"""The posterior of an analysis of variance, as named effects in the data's units."""
+"""The posterior of an analysis of variance: a regression with a coefficient for each cell of each term."""
 
-from itertools import product
+from dataclasses import replace
+from functools import partial
+from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 
+from bayescourse.aliases import Array, Seed
 from bayescourse.bayes_factor.analysis_of_variance.evidence import Evidence
-from bayescourse.bayes_factor.analysis_of_variance.layout import Model, spell
-from bayescourse.results.posterior import IMPROPER_PRIOR, Posterior, independent_shape
+from bayescourse.bayes_factor.analysis_of_variance.layout import Layout, Model, spell
+from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
+from bayescourse.design.matrix import Design, Term, build_design
+from bayescourse.results.posterior import IMPROPER_PRIOR, independent_shape
+from bayescourse.results.regression import RegressionPosterior
 
 RESERVED = ("Intercept", "sigma", "eta2", "subject_sd", "effect_sd")
 ENOUGH_VARIANCES = 2000
 
 
-def draw_effects(evidence: Evidence, model: Model, draws: int, rng: np.random.Generator) -> Posterior:
-    """Draws of the effects of each term, and of how much the subjects differ."""
-    integrand, varying = evidence.integrand, evidence.integrand.data.varying
-    layout = integrand.layout
-    shape = independent_shape(draws, sum(len(layout.contrasts(term)) for term in model) + len(integrand.origin))
-    coefficients, sigma, g = evidence.draw(shape[0] * shape[1], rng)
-    slopes_by_term = np.split(coefficients[:, 1:], np.cumsum(integrand.widths)[:-1], axis=1)
-    blocks = dict(zip(integrand.terms, slopes_by_term, strict=True))
-    found = {"Intercept": coefficients[:, 0]}
-    labels = {"eta2": [":".join(term) for term in model]}
-    shares, notes = [], []
-    for term in model:
-        name = ":".join(term)
-        if name in RESERVED:
-            name += "_effect"
-        found[name] = blocks[term] @ layout.contrasts(term).T
-        levels = [[str(level).removesuffix(".0") for level in layout.factors[each].categories] for each in term]
-        labels[name] = [", ".join(cell) for cell in product(*levels)]
-        signal = np.mean((found[name] / sigma[:, None]) ** 2, axis=1)
-        shares.append(signal / (1 + signal))
-    found |= {"sigma": sigma, "eta2": np.column_stack(shares)}
-    # A term's contrasts share their variance out among its cells.
-    per_cell = [layout.df(term) / len(layout.contrasts(term)) for term in varying]
-    spreads = sigma[:, None] * np.sqrt(g[:, len(model) :] * per_cell)
-    if varying:
-        found["subject_sd"] = spreads[:, 0]
-    if len(varying) > 1:
-        found["effect_sd"], labels["effect_sd"] = spreads[:, 1:], [":".join(term) for term in varying[1:]]
-        if (distinct := len(np.unique(g[:, -1]))) < min(ENOUGH_VARIANCES, draws / 2):
+def draw_effects(
+    data: Reduction, model: Model, scale: float, subject_scale: float, draws: int, rng: np.random.Generator
+) -> RegressionPosterior:
+    """Draws of the effects of each term, and of how much the subjects differ, in the data's units."""
+    if not model:
+        raise ValueError("The model under H1 has no factors, and so no effects. Swap formula and against.")
+    layout, evidence = data.layout, Evidence(data, model, scale, subject_scale)
+    names = [name + "_effect" * (name in RESERVED) for name in map(":".join, model)]
+    labels = {name: layout.cell_labels(term) for name, term in zip(names, model, strict=True)}
+    design = _design(layout, model, labels)
+    by_term, sigma, g = evidence.draw(independent_shape(draws, 2 * len(design.names) + 1), rng)
+    intercept, *effects = (by_term[term] @ layout.contrasts(term).T for term in [(), *model])
+    signal = np.dstack([np.mean((each / sigma[..., None]) ** 2, axis=-1) for each in effects])
+    # The table lists each effect as a coefficient, so a whole term appears only when it is asked for.
+    others: dict[str, Any] = {name: partial(np.asarray, each) for name, each in zip(names, effects, strict=True)}
+    others |= {"sigma": sigma, "eta2": signal / (1 + signal)}
+    labels["eta2"], notes = [":".join(term) for term in model], []
+    if data.varying:
+        # A term's contrasts share their variance out among its cells.
+        per_cell = [layout.df(term) / len(layout.contrasts(term)) for term in data.varying]
+        spreads = sigma[..., None] * np.sqrt(g[..., len(model) :] * per_cell)
+        others["subject_sd"] = spreads[..., 0]
+        notes.append("Predictions are for new subjects, a different one in each row.")
+    if len(data.varying) > 1:
+        others["effect_sd"], labels["effect_sd"] = spreads[..., 1:], [":".join(term) for term in data.varying[1:]]
+        if (distinct := len(np.unique(g[..., -1]))) < min(ENOUGH_VARIANCES, draws / 2):
             notes.append(f"subject_sd and effect_sd rest on {distinct:,} points, so their far tails are rough.")
-    return Posterior(
-        {name: values.reshape(*shape, *values.shape[1:]) for name, values in found.items()},
-        model=f"Effects in {layout.response} ~ {spell(model)}",
+    return (RepeatedMeasuresPosterior if data.varying else RegressionPosterior)(
+        design,
+        np.dstack([intercept, *effects]),
+        others,
+        model="Analysis of variance",
+        rng=rng,
         independent=True,
         labels=labels,
         log_marginal_likelihood=IMPROPER_PRIOR,
         notes=notes,
     )
+
+
+def _design(layout: Layout, model: Model, labels: dict[str, list[str]]) -> Design:
+    """A column of zeros and ones for each cell of each term. None is left out, as the effects sum to zero."""
+    frame = pd.DataFrame({name: layout.factors[name] for term in model for name in term}, layout.rows)
+    design = build_design("`(response)` ~ .", frame.assign(**{"(response)": layout.y}))
+    factors = {factor.label: factor for factor in design.coding.factors}
+    # In a block the first factor changes fastest, and among a term's cells the last.
+    blocks = tuple((tuple((factors[name], False) for name in reversed(term)),) for term in model)
+    coding = replace(design.coding, blocks=blocks)
+    names = tuple(f"{name}[{cell}]" for name, cells in labels.items() for cell in cells)
+    columns = np.split(np.arange(len(names)), np.cumsum([len(cells) for cells in labels.values()]))
+    return replace(
+        design,
+        formula=f"{layout.response} ~ {spell(model)}",
+        response=layout.response,
+        X=coding.apply(frame),
+        names=names,
+        terms={":".join(term): Term(tuple(columns[j].tolist()), frozenset(term)) for j, term in enumerate(model)},
+        coding=coding,
+        dropped=layout.dropped,
+    )
+
+
+class RepeatedMeasuresPosterior(RegressionPosterior):
+    """The subjects' own effects are integrated out, so a prediction is for a new subject in each row."""
+
+    def __init__(self, design: Design, coefficients: Array, others: dict[str, Any], **details: Any) -> None:
+        super().__init__(design, coefficients, others, **details)
+        spreads = np.dstack([others[name] for name in ("sigma", "subject_sd", "effect_sd") if name in others])
+        total = {"sigma": np.hypot.reduce(spreads, axis=-1)}
+        self._population = RegressionPosterior(
+            design, coefficients, total, model="", rng=details["rng"], independent=True
+        )
+
+    def predict(self, new: Any = None, *, rng: Seed = None) -> Array:
+        """Draws of one measurement of a new subject at each row, shaped (chain, draw, row)."""
+        return self._population.predict(new, rng=rng)
+
+    def intervals(self, new: Any, probability: float = 0.95, *, rng: Seed = None) -> pd.DataFrame:
+        """For each new row: the population's mean, its interval, and the wider one for a new subject."""
+        return self._population.intervals(new, probability, rng=rng)
+
+    def log_likelihood(self, **_: Any) -> NoReturn:
+        """Refused, because the rows of one subject are not independent without her own effects."""
+        raise ValueError(
+            "A repeated-measures ANOVA integrates out each subject's own effects, so it cannot score or replicate "
+            "the fitted rows. For cross-validation or a predictive check, fit the model with multilevel."
+        )
+
+    replicate = log_likelihood

@@ -7,7 +7,7 @@ import numpy as np
 from bayescourse.aliases import Array
 from bayescourse.bayes_factor.analysis_of_variance.densities import fit_to_long_tails, weigh
 from bayescourse.bayes_factor.analysis_of_variance.integrand import Integrand
-from bayescourse.bayes_factor.analysis_of_variance.layout import Model
+from bayescourse.bayes_factor.analysis_of_variance.layout import Model, Term
 from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
 from bayescourse.bayes_factor.analysis_of_variance.two_stage import TwoStage
 from bayescourse.integrate import cubature, quadrature
@@ -49,15 +49,17 @@ class Evidence:
         found = [self.log_bf(np.exp(x), PLOT_TOLERANCE)[0] for x in progress(nodes, "Priors")]
         return CubicSpline(nodes, found)(wanted)
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Draws of the coefficients (the intercept first), of sigma and of every g, in the data's units."""
+    def draw(self, shape: tuple[int, int], rng: np.random.Generator) -> tuple[dict[Term, Array], Array, Array]:
+        """Draws of each term's contrasts (the empty term is the intercept), of sigma and of every g."""
         # The rule's weighted points stand in for the posterior of g. All else is drawn exactly.
         if self.stages:
             rule = self.stages.integrate(self.scale, tolerance=0.0, effort=4)
         else:
             rule = self._cubature(self.integrand.scales(self.scale, self.subject_scale), 0.0, most_points=2**17)
-        log_g = rule.points[rng.choice(len(rule.points), count, p=rule.weights)]
-        return *self.integrand.draw(log_g, rng), np.exp(log_g)
+        log_g = rng.choice(rule.points, shape, p=rule.weights)
+        coefficients, sigma = self.integrand.draw(np.concatenate(log_g), rng)
+        parts = np.split(coefficients.reshape(*shape, -1), np.cumsum([1, *self.integrand.widths[:-1]]), axis=-1)
+        return dict(zip([(), *self.integrand.terms], parts, strict=True)), sigma.reshape(shape), np.exp(log_g)
 
     def _cubature(self, scales: Array, tolerance: float, most_points: float) -> cubature.Cubature:
         log_f = partial(self.integrand, scales=scales)

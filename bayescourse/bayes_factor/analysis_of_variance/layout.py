@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +29,8 @@ MOST_NUMERIC_LEVELS = 12
 class Layout:
     """A response, the factors that classify its rows, and the subject of each row if there is one."""
 
+    rows: pd.Index
+    dropped: int
     response: str
     y: Array
     factors: dict[str, pd.Categorical]
@@ -47,6 +50,14 @@ class Layout:
         for name, size in zip(term, self.sizes(term), strict=True):
             cells = cells * size + self.factors[name].codes
         return cells
+
+    def cell_labels(self, term: Term) -> list[str]:
+        """The levels that make up each cell of the term."""
+
+        def label(level: Any) -> str:
+            return level if isinstance(level, str) else str(level).removesuffix(".0")
+
+        return [", ".join(map(label, cell)) for cell in product(*(self.factors[name].categories for name in term))]
 
     def columns(self, term: Term) -> Array:
         """The term's columns of the design matrix. The empty term is the intercept."""
@@ -97,7 +108,7 @@ def read_layout(
             f"Column {subject!r} names {subjects.max() + 1} subjects in {len(subjects)} rows. Repeated measures need "
             "at least two subjects and a row for each measurement. If each was measured once, leave out subject=."
         )
-    layout = Layout(*code_response(response, frame), factors, subjects)
+    layout = Layout(frame.index, len(table) - len(frame), *code_response(response, frame), factors, subjects)
     for model in models:
         width = sum(map(layout.df, model))
         if len(model) > MOST_TERMS or width > MOST_COLUMNS:

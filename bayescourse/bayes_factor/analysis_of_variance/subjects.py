@@ -53,7 +53,7 @@ def sort_into_kinds(layout: Layout, y: Array) -> tuple[list[Kind], float]:
     return kinds, float(np.sum((y - means[cell]) ** 2))
 
 
-def varying_terms(layout: Layout, terms: Model) -> Model:
+def varying_terms(layout: Layout, terms: Model, kinds: list[Kind]) -> Model:
     """The level, and each effect within subjects whose variation these data can tell from the noise.
 
     With one row in each cell, this leaves out the highest interaction.
@@ -68,7 +68,7 @@ def varying_terms(layout: Layout, terms: Model) -> Model:
     owner = np.repeat(np.eye(len(candidates)), [layout.df(term) for term in candidates], axis=0)
     overlap = np.zeros((len(candidates) + 1,) * 2)
     overlap[0, 0] = len(layout.y)
-    for kind in sort_into_kinds(layout, layout.y)[0]:
+    for kind in kinds:
         Z, members = kind.columns(candidates), kind.means.shape[1]
         overlap[1:, 0] += members * np.sum(Z**2, axis=0) @ owner
         overlap[1:, 1:] += members * owner.T @ (Z.T @ Z) ** 2 @ owner
@@ -87,6 +87,8 @@ class Reduction:
 
     Attributes
     ----------
+    could_vary, varying
+        The terms in which these data can show subjects to differ, and those that the models let vary.
     members, information
         For each kind: its number of subjects, and Z'Z for the columns Z of one subject's varying terms.
     scores, scatter
@@ -98,13 +100,15 @@ class Reduction:
         X'X for the columns X of the terms, the intercept first.
     """
 
-    def __init__(self, layout: Layout, terms: Model, varying: Model) -> None:
-        self.layout, self.terms, self.varying = layout, ((), *terms), varying
+    def __init__(self, layout: Layout, terms: Model, varying_effects: bool) -> None:
+        self.layout, self.terms = layout, ((), *terms)
         centred = layout.y - layout.y.mean()
         self.unit = float(linalg.norm(centred))
         if self.unit <= ROUNDING * linalg.norm(layout.y):
             raise ValueError(f"The response {layout.response!r} is constant (zero variance). Check the column.")
         kinds, noise = sort_into_kinds(layout, centred / self.unit)
+        self.could_vary = () if layout.subjects is None else varying_terms(layout, terms, kinds)
+        self.varying = varying = self.could_vary if varying_effects else self.could_vary[:1]
         self.widths = np.array([layout.df(term) for term in varying], int)
         floats = 8 * len(kinds) * self.widths.sum() * (self.widths.sum() + sum(map(layout.df, terms)))
         require_memory(floats, "Subjects with so many different counts of trials", "Average each subject's cells.")

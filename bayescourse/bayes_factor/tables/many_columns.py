@@ -55,7 +55,7 @@ def log_bf10(counts: Array, scale: float, tolerance: float) -> tuple[float, floa
     return found.log_value + peaks - null, found.error
 
 
-def cell_peak(counts: Array, centre: Array, variance: float) -> tuple[Array, Array]:
+def cell_peak(counts: Array, centre: Array, variance: Array | float) -> tuple[Array, Array]:
     """The mode and curvature of the posterior of a Poisson count's log mean, under a N(centre, variance) prior."""
     pulled = centre + variance * counts
     omega = special.wrightomega(pulled + np.log(variance))  # the solution of ω + log ω = its argument
