@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from bayescourse.data.tables import files, grid, labelled
-from bayescourse.data.tables.columns import Column, convert
+from bayescourse.data.tables.columns import Column, Style, convert
 from bayescourse.data.tables.layout import find_table
-from bayescourse.data.tables.numbers import find_notation
+from bayescourse.data.tables.notations import find_mark
 from bayescourse.data.tables.summaries import refuse_summaries
 from bayescourse.data.validation import suggestion
 
@@ -74,9 +74,9 @@ def read_table(
     1  008    NaN
     """
     path = _existing_file(path)
-    lines = None if skip is None else _listed(skip)
+    skipped = None if skip is None else _listed(skip)
     # A bare number is refused: pandas would read it as a count of lines.
-    if lines and not (pd.api.types.is_list_like(skip) and all(pd.api.types.is_integer(i) and i > 0 for i in lines)):
+    if skipped and not (pd.api.types.is_list_like(skip) and all(pd.api.types.is_integer(i) and i > 0 for i in skipped)):
         raise ValueError(f"skip must be a list of line numbers counting from 1, such as [2, 3], not {skip!r}.")
     if header is not None and (type(header) is not int or header < 0):
         raise ValueError(f"header must be a line number counting from 1, or 0 for none, not {header!r}.")
@@ -87,23 +87,20 @@ def read_table(
 
     text, kept = _listed(text), set(map(str, _listed(keep)))
     if path.suffix.lower() in labelled.READERS:
-        if header is not None or lines or text:
+        if header is not None or skipped or text:
             raise ValueError("header, skip and text do not apply to an SPSS or Stata file. Leave them out.")
         frame, meanings = labelled.read(path)
         for name, codes in _by_column(missing_values, list(frame), text).items():
             frame[name] = labelled.convert(frame[name], meanings.get(name, {}), codes, kept, labels)
         return frame
     cells = files.read_cells(path, sheet, separator, encoding)
-    names, body = find_table(cells, header, lines)
-    missing = _by_column(missing_values, list(names), text)
-    columns = [Column(name, body.column(position), body.lines) for name, position in names.items()]
-    notation = find_notation((column.cells for column in columns if column.name not in text), decimal, body.separator)
-    table = {
-        column.name: convert(column, notation, day_first, missing[column.name], kept, column.name in text)
-        for column in columns
-    }
+    written, lines = find_table(cells, header, skipped)
+    mark = decimal or find_mark((written[name] for name in written if name not in text), cells.separator)
+    style, table = Style(cells.separator, mark, decimal, day_first), {}
+    for name, missing in _by_column(missing_values, list(written), text).items():
+        table[name] = convert(Column(name, written[name], lines, kept), style, missing, name in text)
     if skip is None:
-        refuse_summaries(columns, list(table.values()))
+        refuse_summaries(list(written.values()), list(table.values()), lines)
     return pd.DataFrame(table)
 
 
@@ -130,5 +127,5 @@ def _by_column(missing_values: Any, names: list[str], text: list[str]) -> dict[s
     for argument, wanted in [("missing_values", named), ("text", text)]:
         for name in set(wanted).difference(names):
             raise ValueError(f"{argument} names the absent column {name!r}. {suggestion(name, names)}")
-    shared = [] if named else _listed(missing_values)
-    return {name: set(map(str, _listed(named.get(name, shared)))) for name in names}
+    shared = set(map(str, [] if named else _listed(missing_values)))
+    return dict.fromkeys(names, shared) | {name: set(map(str, _listed(named[name]))) for name in named}

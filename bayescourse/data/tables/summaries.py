@@ -1,111 +1,87 @@
-"""Recognise rows of totals, means and the like by their numbers, whatever they are called."""
+"""A row is a summary if its numbers match one statistic of the other rows too well for luck."""
 
+import math
 import re
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from bayescourse.data.tables.columns import Column
-from bayescourse.data.tables.grid import not_data
+from bayescourse.data.tables.layout import not_data
 
-# How likely an ordinary row may be to agree so well by luck, if its label is like the others, one more new name,
-# the only one of its category, or missing or out of pattern.
-LUCK = (1e-4, 0.02, 0.5, 1.0)
+# How likely the match may be by luck, under a label like the others, one more new name, or one out of pattern.
+ORDINARY, NEW, ODD = 1e-4, 0.02, 1.0
+LONGEST = {ORDINARY: 2, NEW: 4, ODD: 8}  # how many rows of summaries such a label may head
 
 
-def refuse_summaries(columns: list[Column], typed: list[Any]) -> None:
-    numeric = [values for values in typed[:50] if isinstance(values, np.ndarray) and values.dtype.kind in "fi"]
-    first_is_numeric = bool(numeric) and numeric[0] is typed[0]
-    numeric = (
-        numeric[1:] if first_is_numeric and (numeric[0][:-1] + 1 == numeric[0][1:]).all() else numeric
-    )  # a counter
-    if not numeric or (n := len(numeric[0])) < 3:
+def refuse_summaries(written: list[pa.Array], typed: list[Any], lines: np.ndarray) -> None:
+    numeric = [i for i, values in enumerate(typed[:50]) if isinstance(values, np.ndarray) and values.dtype.kind in "fi"]
+    labels = [cells for i, cells in enumerate(written[:3]) if i == 0 or not isinstance(typed[i], np.ndarray)]
+    X = np.array([typed[i] for i in numeric if i or (np.diff(typed[0][:-1]) != 1).any()], float)  # but for a counter
+    if not len(X) or len(lines) < 3:
         return
-    X, tail = np.array(numeric, float).T, min(12, n - 2)
-    labels = [column for i, column in enumerate(columns) if i == 0 or not isinstance(typed[i], np.ndarray)][:3]
-    with np.errstate(all="ignore"):
-        if n < 2000 and (rows := _subtotals(X, labels)):
-            raise not_data(columns[0].lines[rows], "and others like it hold subtotals")
-        # The top is searched as a table upside down, and more warily: summaries are rare there, and controls common.
-        for step, side, n_ends, oddest, caution in [(1, "above", 3, 3, 1), (-1, "below", 1, 1, 8)]:
-            Y, near_end = X[::step], np.arange(n)[::step][-100 - tail :]
-            names = [column.cells.take(near_end).to_pylist() for column in labels]
-            ratings = np.array([_oddness(cells, first_is_numeric and cells is names[0], tail) for cells in names])
-            # Beside an ordinary name, a gap or a new word in a later column says little.
-            oddness = ratings.max(axis=0) if first_is_numeric else np.maximum(ratings[0], ratings.max(axis=0) > 0)
-            novel = ~(Y[-tail - 200 : -tail, None] == Y[-tail:]).any(axis=0).all(axis=1)
-            last = np.arange(tail) >= tail - n_ends
-            for start in np.flatnonzero((oddness > (n > 2000)) | (last & (novel | (oddness > 0)))) - tail:
-                if _summarises(Y[:start], Y[start:], oddness[start:].clip(0, oddest), caution):
-                    found = np.sort(near_end[start:])
-                    label = f"starts with {columns[0].cells[found[0]].as_py()!r} and"
-                    reason = f"{label} holds totals, means or the like of the rows {side}"
-                    raise not_data(columns[0].lines[found], reason)
+    if len(lines) < 2000:
+        not_data(lines[_subtotals(np.nansum(X, axis=0).tolist(), labels)], "and others like it hold subtotals")
+    # The top is searched as a table upside down, and more warily: summaries are rare there, and controls common.
+    for step, most, caution in [(1, 8, 1), (-1, 2, 4)]:
+        ends = [(cells[-40:] if step == 1 else cells[:40]).to_pylist()[::step] for cells in labels]
+        limits = np.max([_allowed_luck(end, min(most, len(lines) - 2), end is ends[0]) for end in ends], axis=0)
+        for size in (size for size in range(len(limits), 0, -1) if size <= LONGEST[limits[-size]]):
+            (limit, *later), (data, rows) = limits[-size:], np.split(X[:, ::step], [-size], axis=1)
+            rest = (_luck(data, row, limit, False) <= 1 for row, x in zip(rows.T[1:], later, strict=True) if x != ODD)
+            if caution * _luck(data, rows[:, 0], limit, size == 1) <= limit and all(rest):
+                not_data(np.sort(lines[::step][-size:]), f"({ends[0][-size]!r}) holds totals, means or the like")
 
 
-def _subtotals(X: np.ndarray, labels: list[Column]) -> list[int]:
+def _allowed_luck(labels: list[str], size: int, leftmost: bool) -> list[float]:
+    """Rate each of the last labels against those before it. Numbered labels, such as p1 and p2, are alike."""
+    shapes, limits = re.sub(r"-?\d[\d.,e-]*", "0", "\0".join(labels)).split("\0"), []
+    usual = shapes[:-size]
+    for shape in shapes[-size:]:
+        breaks_pattern = shapes.count(shape) == 1 and all(usual.count(other) > 1 for other in usual)
+        odd = leftmost and (breaks_pattern or re.fullmatch("(?i)|total|sum|mean|average|median|sd|min|max", shape))
+        limits.append(ORDINARY if shape in usual else ODD if odd else NEW)
+        usual += [] if odd else [shape]
+    return limits
+
+
+@np.errstate(all="ignore")
+def _luck(data: np.ndarray, row: np.ndarray, limit: float, alone: bool) -> float:
+    """Give the chance that an ordinary row would match a statistic as well. ``data`` has a row for each column."""
+    if limit == ORDINARY and (data[:, -200:] == row[:, None]).any(axis=1).mean() >= 0.5:
+        return math.inf  # it has everyday values
+    known, low, high = ~np.isnan(data), np.fmin.reduce(data, axis=1), np.fmax.reduce(data, axis=1)
+    n, total = np.count_nonzero(known, axis=1), data.sum(axis=1, where=known)
+    variance = np.square(data - (total / n)[:, None]).sum(axis=1, where=known) / (n - 1)
+    statistics = [total, total / n, variance, *np.sqrt([variance, variance / n, variance * (n - 1) / n]), total / 2, n]
+    if limit == ODD or (limit == NEW and n.max() < 2000):  # ordinary rows often equal these
+        middle = np.take_along_axis(np.sort(data), np.array([(n - 1) // 2, n // 2]).T, axis=1)
+        statistics += [low, high, middle.mean(axis=1)]
+    units = 10.0 ** -np.arange(9)[:, None]
+    unit = np.where(abs(row / units - np.rint(row / units)) < 1e-6, units, 1e-8).max(axis=0)  # the last digit shown
+    errors = abs(row - np.array(statistics)) / np.maximum(0.501 * unit, 1e-9 * abs(row))
+    errors[0] /= np.where(unit < 1, np.sqrt(n), 1)  # in a total, the rounding of each term adds up
+    # A cell matches by luck as often as the others come that close. To pass for a total, it must also be the largest.
+    chance = np.fmax((abs(data[:, -500:].T - row) <= unit / 2).mean(axis=0), 2 * unit / (high - low))
+    is_total = (errors[0] <= 1) & (abs(row) > np.fmax(high, -low))
+    chance = np.where(
+        is_total, 2 * unit / abs(row) / (n + 1) ** n.clip(0, 4), np.where((chance < 0.15) & (row != 0), chance, 1)
+    )
+    misses = ((errors > 1) & ~np.isnan(row)).sum(axis=1)
+    lucks = np.where(errors <= 1, chance, 1).prod(axis=1) * 10.0**misses
+    lucks[6:10] *= 5 if alone else 1  # a count or an extreme says little by itself
+    if limit > ORDINARY:  # one clear total is enough, as the other cells may be weighted rates
+        lucks[0] = min(lucks[0], 10 * chance[is_total].min(initial=math.inf))
+    return lucks[(errors <= 1).any(axis=1) & ((misses == 0) | (limit > ORDINARY))].min(initial=math.inf)
+
+
+def _subtotals(sums: list[float], labels: list[pa.Array]) -> list[int]:
     """Give the rows, with labels of their own, that each add up those since the one before, to the table's end."""
-    rows, start, X = [], 0, np.nan_to_num(X)
-    while start < len(X) - 2:
-        rest = X[start:]
-        adds_up = (np.isclose(2 * rest, rest.cumsum(axis=0), rtol=1e-9) | (rest == 0)).all(axis=1) & rest.any(axis=1)
-        if not adds_up[2:].any():
-            return []
-        rows.append(start + 2 + int(adds_up[2:].argmax()))
-        start = rows[-1] + 1
-    cells = [column.cells.to_numpy(zero_copy_only=False) for column in labels]
-    own = any(set(names[rows]).isdisjoint(np.delete(names[:start], rows)) for names in cells)
-    return [*rows, *range(start, len(X))] if len(rows) > 1 and own and start >= len(X) - 1 else []
-
-
-def _oddness(labels: list[str], numeric: bool, tail: int) -> list[int]:
-    """Rate each of the last labels, as a position in ``LUCK``."""
-    seen, ratings = labels[:-tail], []
-    if numeric:
-        return [3 * (not label and all(seen)) for label in labels[-tail:]]
-    shapes = set(re.sub(r"\d+", "0", "\0".join(seen)).split("\0"))
-    numbered = all("0" in shape for shape in shapes)
-    for label in labels[-tail:]:
-        shape = re.sub(r"\d+", "0", label)
-        if label in seen or ("0" in shape and (shape in shapes or len(shapes) > 1 or labels.count(label) > 1)):
-            ratings.append(0)
-        elif numbered or not label:
-            ratings.append(3)
-        else:
-            ratings.append(2 if labels.count(label) == 1 and all(seen.count(one) > 1 for one in set(seen)) else 1)
-        seen += [label] * (ratings[-1] < 2)
-    return ratings
-
-
-def _summarises(data: np.ndarray, rows: np.ndarray, oddness: np.ndarray, caution: int) -> bool:
-    """Tell whether the rows, from the first on, agree with statistics of the data too well for luck."""
-    known = ~np.isnan(data)
-    count, total = np.count_nonzero(known, axis=0), data.sum(axis=0, where=known)
-    low, high = np.fmin.reduce(data), np.fmax.reduce(data)
-    squares = ((data - total / count) ** 2).sum(axis=0, where=known)
-    sd = np.sqrt(squares / (count - 1))
-    statistics = [total, total / count, sd, np.sqrt(squares / count), sd**2, sd / np.sqrt(count)]
-    if oddness.any():  # ordinary rows often equal these
-        median = np.take_along_axis(np.sort(data, axis=0), np.array([(count - 1) // 2, count // 2]), 0).mean(axis=0)
-        statistics += [median, count, total / 2, low, high]
-    units = 10.0 ** -np.arange(9)[:, None, None]
-    slack = 0.501 * np.where(np.abs(rows / units - np.rint(rows / units)) < 1e-6, units, 1e-8).max(axis=0)
-    errors = np.abs(rows - np.array(statistics)[:, None]) / np.maximum(slack, 1e-9 * np.abs(rows))
-    errors[0] /= np.where(slack < 0.5, np.sqrt(count), 1)  # the rounding of each term adds up
-    agrees, n_filled = (errors <= 1).any(axis=0), (~np.isnan(rows)).sum(axis=1)
-    sums = (errors[0] <= 1) & (np.abs(rows) > (largest := np.fmax(high, -low)))
-    # To pass for a sum, an ordinary value must be the largest, and then right to its last digit.
-    sum_luck = np.where(sums, 2 * slack / np.abs(rows) / (count + 1), 1)
-    total_row = (oddness > 0) & (sum_luck < 1e-3).any(axis=1)  # whose other cells may be weighted rates
-    fits = total_row | (agrees.sum(axis=1) >= np.where(oddness > 0, n_filled / 2, n_filled).clip(1))
-    if not fits[0] or not (fits | (oddness >= 2)).all():
-        return False
-    near = (np.abs(data[-500:, None] - rows) <= slack).mean(axis=0)
-    luck = np.where(near > 0.1, 1, caution * np.maximum(near, 4 * slack / (high - low))).clip(0, 1)
-    luck = np.where(sums & (np.abs(rows) > 1.5 * largest) & (count > 2), 5e-5, np.fmin(luck, sum_luck))
-    chance = np.where((errors[:9] <= 1).any(axis=0), luck, 1).prod(axis=1) * 4.0 ** (n_filled - agrees.sum(axis=1))
-    convincing = fits & (errors[:9] <= 1).any(axis=(0, 2)) & (chance.clip(0, 1) <= np.take(LUCK, oddness))
-    extremes = (errors[9:] <= 1).all(axis=2) & (low < high).all()  # whether each row is the minima, and the maxima
-    convincing |= total_row | (extremes.any(axis=0) & (5 * near.prod(axis=1) <= np.take(LUCK, oddness)))
-    both = (oddness == 3).all() and extremes.any(axis=1).all()
-    return bool(both or convincing[0] or (convincing.any() and oddness[0] > 0))
+    rows, start, total = [], 0, 0.0
+    for i, value in enumerate(sums):
+        if i >= start + 2 and value and math.isclose(value, total):
+            rows, start, total = [*rows, i], i + 1, -value
+        total += value
+    columns = map(np.array, labels if len(rows) > 1 and start >= len(sums) - 1 else [])
+    own = any(set(names[rows]).isdisjoint(np.delete(names[:start], rows)) for names in columns)
+    return [*rows, *range(start, len(sums))] if own else []
