@@ -130,6 +130,8 @@ EIGHT = "p1,3.2,10 p2,4.5,14 p3,6.1,12 p4,2.2,19 p5,7.9,11 p6,5.3,17 p7,4.4,13 p
     ("rows", "lines"),
     [
         ("arm,yes,no drug,12,41 placebo,23,30 Total,35,71", "4"),
+        ("name,x Ann,3 Bob,5 Cy,4 Mean,4", "5"),
+        ("g,x,y a,1,0.5 a,2,0.25 Sub,3, b,4,0.1 b,6,0.7 Sub,10,", "4, 7"),
         ("sex,n male,48 female,52 Total,100", "4"),
         ("sex,n male,3 female,24 Total,27", "4"),
         ("sex,n Total,100 male,48 female,52", "2"),
@@ -150,6 +152,7 @@ def test_short_partial_and_leading_summaries(tmp_path, rows, lines):
     "rows",
     [
         "name,x Ann,2 Bob,3 Cy,5",
+        "name,x Ann,3 Bob,5 Cy,4 Di,4",
         "name,a,b,c Ann,1,30,7.5 Bob,0,41,2.5 Cy,1,35,4.1 Di,2,52,6.6",
         "arm,x control,5 dose1,4 dose2,5 dose3,6",
         "id,x p1,1 p2,5 p3,2 p4,3 p5,5 p6,2 p7,3 extra,5",

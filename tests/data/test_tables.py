@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
@@ -97,6 +97,7 @@ LIKERT = "a,x\n" + "".join(f"{i},{i}\n" for i in range(1, 6))
         (",pre,,post,\nid,a,b,c,d\n1,2,3,4,5\n", "header=2", {"header": 2}, 5),
         ("Site:,N,Wave:,two\nok,yes,,\nid,job,a,x\np,u,3,4\nq,u,5,7\n", "header=3", {"header": 3}, 7),
         ("g,x,,,\na,1,,g,mean\nb,2,,a,2\na,7,,,\nb,5,,,\n", "beside.*header=1", {"header": 1}, np.nan),
+        ("a,,x\n1,2,3\n4,5,9\n", "unnamed.*header=1", {"header": 1}, 9),
         ("1,2\n3,4\n", "Line 1.*header=0", {"header": 0}, 4),
         ("a,x\n1,EU\n2,AS\n3,NA\n", r"Line 4.*keep=\['NA'\]", {"keep": ["NA"]}, "NA"),
         (LIKERT + "6,None\n", r"Line 7.*'None'.*missing_values", {"missing_values": ["None"]}, np.nan),
@@ -121,6 +122,12 @@ def test_a_doubt_is_named_and_its_option_settles_it(read, content, message, opti
         ("x\n007\n12\n", ["007", "12"]),
         ("x\n001.1\n008.45\n250.10\n250.1\n", ["001.1", "008.45", "250.10", "250.1"]),
         ("x\n008\n250.1\n", ["008", "250.1"]),
+        ("x\n001.1\n250.0\n", ["001.1", "250.0"]),
+        ("x\n01.10\n01.1\n", ["01.10", "01.1"]),
+        ("a,x\n-,-\nyes,no\n", ["no"]),
+        ("a,x\n1,31/02/2024\n2,13/01/2024\n", ["31/02/2024", "13/01/2024"]),
+        ("a,x\n1,13/02/2024 10:00:00.25\n", [pd.Timestamp("2024-02-13 10:00:00.25")]),
+        ("a,x\n1,5-Sept-2024\n", [pd.Timestamp(2024, 9, 5)]),
         ("x\n01.5\n12.5\n", [1.5, 12.5]),
         ("x\n0\n0.25\n10.5\n0e0\n", [0, 0.25, 10.5, 0]),
         ("x\n71\n85\n64\n90\n77\n98\n", [71, 85, 64, 90, 77, 98]),
@@ -184,6 +191,7 @@ def test_likely_slips_are_reported_at_the_users_line(read, content, message):
 
 
 @given(st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=4), st.sampled_from([",.", ";,", "\t,", "\t."]))
+@example(values=[2.0], marks=";,")
 def test_numbers_survive_a_round_trip(tmp_path_factory, values, marks):
     path = tmp_path_factory.mktemp("round") / "table.csv"
     table = pd.DataFrame({"half": 0.5, "x": values})

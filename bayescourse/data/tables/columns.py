@@ -19,7 +19,6 @@ MISSING = {"", ".", "NA", "N/A", "n/a", "n.a.", "NaN", "nan", "#N/A", "<NA>", "N
 # Among words these can be real categories. Among numbers they cannot, in any letter case.
 MISSING_NUMBER = {word.lower() for word in MISSING} | {"-", "--", "---", "–", "—", "?", "n.a", "nd", "n.d."}
 MISSING_CODES = (-9999, -9998, -999, -998, -99, -98, -9, -8, 98, 99, 998, 999, 9998, 9999)
-_IDENTIFIER = r"^(0\d+|0\d\d+\.\d*|-?\d{16,})$"  # 007 and 001.1 would lose digits, but 01.5 is a measurement
 _as_array = functools.lru_cache(lambda words: pa.array(words, pa.string()))
 _TEXT, _FLOAT = pd.Series(["text"]).dtype, pc.CastOptions(pa.float64())
 
@@ -107,8 +106,10 @@ def _plain_numbers(column: Column, mark: str | None, missing: set[str]) -> Any:
     )
     if hopeful and not raw.translate(None, f"0123456789+-eE{mark or ''}".encode()):  # a cast is slow to fail
         with contextlib.suppress(pa.ArrowInvalid):
-            values = pc.call_function("cast", [pc.replace_substring(cells, ",", ".") if b"," in raw else cells], _FLOAT)
-            return _checked_numbers(column, values.to_numpy(zero_copy_only=False), missing, raw, lengths)
+            if b"," in raw:
+                cells, raw = pc.replace_substring(cells, ",", "."), raw.replace(b",", b".")
+            values = pc.call_function("cast", [cells], _FLOAT).to_numpy(zero_copy_only=False)
+            return _checked_numbers(column, values, missing, raw, lengths)
     return None
 
 
@@ -117,7 +118,7 @@ def _written_numbers(column: Column, style: Style) -> np.ndarray | None:
     cells, settle = column.cells, f"or text={[column.name]!r} to keep the column as text."
     point, comma, raw = read_numbers(cells, "."), read_numbers(cells, ","), characters(cells)[0]
     needs = {".": np.isnan(comma) & ~np.isnan(point), ",": np.isnan(point) & ~np.isnan(comma)}
-    if strays := set(cells.filter(np.isnan(point) & np.isnan(comma)).drop_null().unique().to_pylist()):
+    if strays := set(pc.filter(cells, np.isnan(np.fmax(point, comma))).drop_null().unique().to_pylist()):
         if {cell.lower() for cell in strays} == {"none"}:
             refuse(f"{column.at(min(strays))}, which among numbers could be zero", column.name, strays - column.keep)
         return None
@@ -144,9 +145,11 @@ def _checked_numbers(column: Column, values: np.ndarray, missing: set[str], raw:
     """Keep identifiers as text, refuse likely codes for missing, and make whole numbers integers."""
     if len(raw) > np.count_nonzero(lengths):
         text, starts = np.frombuffer(raw + b"  ", np.uint8), lengths.cumsum(dtype=np.int32) - lengths
-        padded = (text.take(starts) == ord("0")) & (text[1:].take(starts) >= ord("0")) & (lengths > 1)
+        padded = (text.take(starts) == ord("0")) & (text[1:].take(starts) - ord("0") < 10) & (lengths > 1)
         doubted = padded if b"." in raw else padded | (lengths > 15)
-        if doubted.any() and pc.match_substring_regex(column.cells.filter(doubted), _IDENTIFIER).true_count:
+        cell = column.cells[doubted.argmax()].as_py() if doubted.any() else ""
+        measured = re.fullmatch(r"0\d\.\d*", cell) and not np.ptp(lengths[lengths > 0])  # as 01.5 is, beside 12.5
+        if re.fullmatch(r"0\d+(\.\d*)?|-?\d{16,}", cell) and not measured:
             return pd.array(column.cells, dtype=_TEXT)
     values = np.where(np.isin(values, [*as_floats(missing)]), np.nan, values) if missing else values
     if codes := suspect_codes(values) - as_floats(column.keep):

@@ -28,6 +28,7 @@ def read_cells(
         return _from_rows(None, *workbooks.read(path, sheet))
     text = unicodedata.normalize("NFC", _decode(path, encoding).removeprefix("\ufeff"))
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text = re.sub("(?m)^```.*", "", text) if text.startswith("```") else text
     if hint := re.match(r'"?sep=(.)"?(?=\n)', text):  # a first line meant for Excel
         separator, text = separator or hint[1], text[hint.end() :]
     sample = "\n".join(text[:100_000].split("\n", 30)[:30]).strip("\n")
@@ -35,14 +36,10 @@ def read_cells(
     if separator in " \t" and text.startswith('"') and "\\" in text:
         text = re.sub(r'\\"(?![\t\n]| "| \d)', '""', text)  # R's write.table escapes quotation marks
     header, *rows = _split(sample, separator) or [[]]
-    # R gives each row a name, and that column none. Between bare commas, an extra cell may be a decimal instead.
-    extra = (
-        rows
-        and len({row[0] for row in rows if len(row) == len(header) + 1}) == len(rows)
-        and any(row[-1] for row in rows)
-    )
+    # R names each row, but not that column. Between bare commas, an extra cell may come from a decimal instead.
+    named = len({row[0] for row in rows if len(row) == len(header) + 1}) == len(rows) and any(row[-1] for row in rows)
     like_r = separator in " \t" or re.match(r'".*\n"', text)
-    if extra and like_r and (len(header) > 1 or separator == " " or is_number(rows[0][1])):
+    if named and like_r and (len(header) > 1 or separator == " " or is_number(rows[0][1])):
         text, header = '""' + separator + text, rows[0]
     with contextlib.suppress(pa.ArrowInvalid):
         return _read_regular(text, separator, len(header))
@@ -80,7 +77,8 @@ def _find_separator(sample: str) -> str:
     for mark in filter(sample.__contains__, "\t;|,"):  # the comma loses ties, since it has other uses
         widths = itertools.groupby(map(len, _split(sample, mark)))
         runs[mark] = max((len(list(run)) for width, run in widths if width > 1), default=0)
-    aligned = re.match(r".*\S +\S", sample) and re.search(r"(\d +-?| -?\d*\.)[\d.]+(\s|$)", sample)
+    spaced = re.match(r".*\S +\S", sample) and len({len(line.split()) for line in sample.split("\n")[1:]} - {0}) < 2
+    aligned = spaced and re.search(r"(\d +-?| -?\d*\.)[\d.]+(\s|$)", sample)
     return max(runs, key=runs.__getitem__) if any(runs.values()) else " " if aligned else ","
 
 
@@ -89,7 +87,8 @@ def _read_regular(text: str, separator: str, width: int) -> grid.Grid:
     # Arrow would forgive an unmatched quotation mark, and take padding for part of a cell or for more cells.
     mark, names = f"\\x{{{ord(separator):x}}}", list(map(str, range(width)))
     tidy = rf'^(?:(?:"(?:[^"]|"")*"|[^" \n{mark}][^\n{mark}]*{"" if separator == " " else "|"})(?:[{mark}\n]|$))*$'
-    if ('"' in text or separator == " " or not width) and not (width and pc.match_substring_regex(text, tidy).as_py()):
+    doubtful = ('"' in text or separator == " ") and not pc.match_substring_regex(text, tidy).as_py()
+    if doubtful or not width or not separator.isascii():
         raise pa.ArrowInvalid
     table = read_csv(
         pa.BufferReader(text.encode()),

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -54,11 +55,12 @@ def _find_header(filled: np.ndarray, rows: np.ndarray) -> int:
 
 
 def _without_rules(grid: Grid, rows: np.ndarray) -> np.ndarray:
-    """Drop rows of dashes. In a table without numbers, short ones are values, such as negative tests."""
+    """Drop rows of dashes. Among words, short ones are values, except as "no units" in the second row."""
     starts = rows[(characters(pc.utf8_ltrim(grid.column(0, rows), "-–—="))[1] == 0) & (grid.widths[rows] > 1)]
     ruled = {i: row for i, row in zip(starts, grid.text(starts), strict=True) if not "".join(row).strip("-–—=")}
-    numbers = ruled and any(map(is_number, itertools.chain(*grid.text(rows[:20]))))
-    return rows[~np.isin(rows, [i for i, row in ruled.items() if numbers or max(map(len, row)) > 2])]
+    cells = list(itertools.chain(*grid.text(rows[:20]))) if ruled else []
+    short_rules: Any = rows if any(map(is_number, cells)) else [] if "+" in cells else rows[:2]
+    return rows[~np.isin(rows, [i for i, row in ruled.items() if max(map(len, row)) > 2 or i in short_rules])]
 
 
 def _without_headers(grid: Grid, rows: np.ndarray, names: list[str], survey: bool) -> np.ndarray:
@@ -101,7 +103,7 @@ def _check_header(grid: Grid, top: int, body: np.ndarray, filled: np.ndarray) ->
 
 def _check_rows(grid: Grid, body: np.ndarray, after_gap: np.ndarray) -> None:
     """Refuse a row without numbers that comes before the data, after an empty row, or as a note at the end."""
-    gaps = set(body[np.isin(body, after_gap)].tolist()) if 2 * len(after_gap) <= len(body) else set()
+    gaps = set(body[np.isin(body, after_gap)].tolist()) if 2 * len(after_gap) < len(body) else set()
     places = sorted({*body[:15].tolist(), *gaps, *body[-5:].tolist()})
     cells = _under_numbers(rows := grid.text(places), rows[:20])
     numbered = [i for i, some in enumerate(cells) if any(map(is_number, some))]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,7 +20,7 @@ _WRITTEN = {
     for mark, marks, thousands in [(".", ".．", ","), (",", ",", ".")]
 }
 is_number, _with_point, _with_comma = (re.compile(x).match for x in ["|".join(_WRITTEN.values()), *_WRITTEN.values()])
-_TIMES = {"": "", r" \d+:\d\d": " %H:%M", r" \d+:\d\d:\d\d": " %H:%M:%S"}
+_TIMES = {"": "", r"([ T])\d+:\d\d": "{3}%H:%M", r"([ T])\d+:\d\d:\d\d(\.\d+)?": "{3}%H:%M:%S"}
 _TIMES |= {f"{time} ?[AP]M": f"{form} %p".replace("H", "I") for time, form in _TIMES.items()}
 _YEAR_FIRST = r"\d{4}([-/.])(?P<month>\d\d?)([-/.])\d\d?", "%Y{0}{month}{2}%d"
 _DAY_FIRST = r"\d\d?([-/. ])(?P<month>\w+)([-/. ])\d{4}", "%d{0}{month}{2}%Y"
@@ -51,7 +52,7 @@ def could_be_choices(cells: list[str]) -> bool:
 
 def read_numbers(cells: pa.Array, mark: str) -> np.ndarray:
     """Read the cells with this decimal mark. Those that are then no number give NaN."""
-    cells = pc.utf8_normalize(pc.if_else(pc.match_substring_regex(cells, _WRITTEN[mark]), cells, None), "NFKC")
+    cells = pc.if_else(pc.match_substring_regex(cells, _WRITTEN[mark]), pc.utf8_normalize(cells, "NFKC"), None)
     cells = pc.replace_substring_regex(pc.replace_substring_regex(cells, "[−–]", "-"), rf"[^\w{mark}-]", "")
     return pc.replace_substring(cells, mark, ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
 
@@ -72,9 +73,13 @@ def _in_order(cells: pa.Array, pattern: str, order: str) -> pa.Array | None:
     while (place := pc.and_(dates.is_null(), cells.is_valid()).index(True).as_py()) >= 0:
         for time, form in _TIMES.items():
             if parts := re.fullmatch(pattern + time, cells[place].as_py()):
-                form = order.format(*parts.groups(), month="%m" if parts["month"].isdigit() else "%b") + form
+                form = (order + form).format(*parts.groups(), month="%m" if parts["month"].isdigit() else "%b")
                 spelled = pc.replace_substring_regex(cells, r"Sept\b", "Sep") if "%b" in form else cells
                 dates = pc.coalesce(dates, pc.strptime(spelled, form, "us", error_is_null=True))
+                if re.search(r":\d\d\.", parts[0]):  # Arrow cannot read a fraction of a second
+                    slow = pd.to_datetime(np.array(spelled), format=form.replace("%S", "%S.%f"), errors="coerce")
+                    dates = pc.coalesce(dates, pa.array(slow.as_unit("us")))
         if not dates[place].is_valid or pc.year(pc.min(dates)).as_py() < 1000:
             return None
-    return dates
+    early = cells.filter(pc.less(pc.day(dates), 4))  # older versions of Arrow take 31 February for 3 March
+    return None if pc.match_substring_regex(early, r"^[^:]*\b(29|30|31)(\b|T)").true_count else dates

@@ -21,7 +21,10 @@ def refuse_summaries(written: list[pa.Array], typed: list[Any], lines: np.ndarra
     if not len(X) or len(lines) < 3:
         return
     if len(lines) < 2000:
-        not_data(lines[_subtotals(np.nansum(X, axis=0).tolist(), labels)], "and others like it hold subtotals")
+        not_data(
+            lines[_subtotals(np.nansum(X[~np.isnan(X[:, -1])], axis=0).tolist(), labels)],
+            "and others like it hold subtotals",
+        )
     # The top is searched as a table upside down, and more warily: summaries are rare there, and controls common.
     for step, most, caution in [(1, 8, 1), (-1, 2, 4)]:
         ends = [(cells[-40:] if step == 1 else cells[:40]).to_pylist()[::step] for cells in labels]
@@ -77,7 +80,7 @@ def _luck(data: np.ndarray, row: np.ndarray, limit: float, alone: bool) -> float
 
 def _subtotals(sums: list[float], labels: list[pa.Array]) -> list[int]:
     """Give the rows, with labels of their own, that each add up those since the one before, to the table's end."""
-    rows, start, total = [], 0, 0.0
+    rows, start, total = list[int](), 0, 0.0
     for i, value in enumerate(sums):
         if i >= start + 2 and value and math.isclose(value, total):
             rows, start, total = [*rows, i], i + 1, -value

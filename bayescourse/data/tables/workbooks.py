@@ -58,9 +58,9 @@ def _complete_xlsx(archive: ZipFile, index: int, rows: Rows) -> list[int]:
     link = re.findall(r'<(?:\w+:)?sheet [^>]*?:id="(.*?)"', archive.read("xl/workbook.xml").decode())[index]
     target = fromstring(archive.read("xl/_rels/workbook.xml.rels")).findall(f"*[@Id='{link}']")[0].attrib["Target"]
     xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}").decode()
-    for letters, line in re.findall(
-        r'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>', xml
-    ):
+    xml = xml.replace("<x:", "<").replace("</x:", "</")  # as Microsoft's own library writes it
+    no_value = r'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+    for letters, line in re.findall(no_value, xml):
         position = sum(26**i * (ord(letter) - 64) for i, letter in enumerate(reversed(letters))) - 1
         _put(rows, range(int(line), int(line) + 1), position, "#UNCALCULATED!")
     return list(map(int, re.findall(r'row(?=[^>]* hidden="(?:1|true)")[^>]* r="(\d+)"', xml)))
@@ -70,13 +70,11 @@ def _complete_ods(archive: ZipFile, index: int, rows: Rows) -> list[int]:
     hidden, line, table = list[int](), 1, "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
     for row in fromstring(archive.read("content.xml")).findall(f".//{table}table")[index].iter(f"{table}table-row"):
         position, repeats = 0, int(row.get(f"{table}number-rows-repeated", 1))
-        hidden += (
-            range(line, min(line + repeats, len(rows) + 1))
-            if row.get(f"{table}visibility", "visible") != "visible"
-            else []
-        )
+        if row.get(f"{table}visibility", "visible") != "visible":
+            hidden += range(line, min(line + repeats, len(rows) + 1))
         for cell in row:
-            if cell.get(f"{table}formula") and (shown := "".join(cell.itertext())).startswith("#"):
+            shown = "".join(cell.itertext()) if len(cell) or "value-type" in str(cell.keys()) else "#UNCALCULATED!"
+            if cell.get(f"{table}formula") and shown.startswith("#"):
                 _put(rows, range(line, line + 1), position, shown)
             spanned = range(line + 1, line + int(cell.get(f"{table}number-rows-spanned", 1)))
             _put(rows, spanned, position, "".join(rows.get(line, [])[position : position + 1]))
