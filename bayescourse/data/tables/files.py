@@ -40,9 +40,9 @@ def read_cells(
     named = len({row[0] for row in rows if len(row) == len(header) + 1}) == len(rows) and any(row[-1] for row in rows)
     like_r = separator in " \t" or re.match(r'".*\n"', text)
     if named and like_r and (len(header) > 1 or separator == " " or is_number(rows[0][1])):
-        text, header = '""' + separator + text, rows[0]
+        text = '""' + separator + text
     with contextlib.suppress(pa.ArrowInvalid):
-        return _read_regular(text, separator, len(header))
+        return _read_regular(text, separator, max(map(len, [header, *rows])))
     return _read_ragged(text, separator)
 
 
@@ -83,15 +83,16 @@ def _find_separator(sample: str) -> str:
 
 
 def _read_regular(text: str, separator: str, width: int) -> grid.Grid:
-    """Have Arrow split the text, which is quick. It raises ``ArrowInvalid`` unless all rows are equally wide."""
+    """Have Arrow split the text, which is quick. It raises ``ArrowInvalid`` unless all but titles are equally wide."""
     # Arrow would forgive an unmatched quotation mark, and take padding for part of a cell or for more cells.
     mark, names = f"\\x{{{ord(separator):x}}}", list(map(str, range(width)))
     tidy = rf'^(?:(?:"(?:[^"]|"")*"|[^" \n{mark}][^\n{mark}]*{"" if separator == " " else "|"})(?:[{mark}\n]|$))*$'
     doubtful = ('"' in text or separator == " ") and not pc.match_substring_regex(text, tidy).as_py()
     if doubtful or not width or not separator.isascii():
         raise pa.ArrowInvalid
+    top = len(titles[0]) if width > 1 and (titles := re.match(f'([^"\n{re.escape(separator)}]*\n)+', text)) else 0
     table = read_csv(
-        pa.BufferReader(text.encode()),
+        pa.BufferReader((text[:top].replace("\n", separator * (width - 1) + "\n") + text[top:]).encode()),
         ReadOptions(column_names=names, use_threads=False, block_size=4 * grid.MAX_BYTES),
         ParseOptions(delimiter=separator, newlines_in_values='"' in text, ignore_empty_lines=False),
         ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
@@ -103,7 +104,7 @@ def _read_regular(text: str, separator: str, width: int) -> grid.Grid:
         lines[1:] += np.reshape(pc.count_substring(cells, "\n"), (width, -1)).sum(axis=0).cumsum()[:-1]
     padded = not raw.isascii() or any(byte in raw for byte in b" \t\n\0")
     cells = pc.utf8_trim(cells, grid.PADDING) if padded else cells
-    return grid.Grid(cells, lines, np.full(len(table), width), separator, [])
+    return grid.Grid(cells, lines, np.where(lines > text.count("\n", 0, top), width, 1), separator, [])
 
 
 def _read_ragged(text: str, separator: str) -> grid.Grid:
