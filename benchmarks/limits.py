@@ -3,6 +3,7 @@
 python benchmarks/limits.py
 """
 
+import io
 import os
 import resource
 import subprocess
@@ -15,6 +16,7 @@ from multiprocessing import get_context
 import numpy as np
 import page
 import pandas as pd
+from glm_cases import CASES as GLMS
 
 import bayescourse as bc
 
@@ -43,12 +45,7 @@ def subsets() -> Callable[[], object]:
 
 def lasso() -> Callable[[], object]:
     data = _table(100, 1000)
-
-    def call() -> None:
-        if not bc.lasso("y ~ .", data, rng=1).converged:
-            raise SystemExit("The wide lasso did not converge, so its time does not count.")
-
-    return call
+    return lambda: _converged(bc.lasso("y ~ .", data, rng=1))
 
 
 def beta_binomial() -> Callable[[], object]:
@@ -58,11 +55,34 @@ def beta_binomial() -> Callable[[], object]:
     return lambda: bc.beta_binomial(hits, trials, rng=1).groups()
 
 
+def _converged(fit: bc.Posterior) -> None:
+    if not fit.converged:
+        raise SystemExit("A fit did not converge, so its time does not count.")
+
+
+def verbal_aggression() -> Callable[[], object]:
+    case = GLMS["verbal_aggression"]
+    data = case.load()
+    return lambda: _converged(bc.glm(case.formula, data, case.family, rng=1))
+
+
+def lecturers() -> Callable[[], object]:
+    """lme4's InstEval, which is not shipped. Its two ages are ordered factors in R, and categories here."""
+    export = ["Rscript", "-e", "write.csv(lme4::InstEval, row.names = FALSE)"]
+    text = subprocess.run(export, check=True, stdout=subprocess.PIPE).stdout
+    data = pd.read_csv(io.BytesIO(text), dtype={"lectage": str, "studage": str})
+    formula = "y ~ service + lectage + studage + (1 | s) + (1 | d) + (1 | dept)"
+    return lambda: _converged(bc.glm(formula, data, "normal", rng=1))
+
+
+# Each case has its most CPU seconds and its most megabytes.
 CASES = {
-    "Regression, 1,000,000 × 50 (408 MB of data), with its summary": (regression, 3 * 408),
-    "All 1,048,576 subsets of 20 predictors, displayed and averaged": (subsets, 1000),
-    "Lasso, 100 rows and 1,000 predictors, converged": (lasso, None),
-    "Beta-binomial, 100,000 groups, with the table of groups": (beta_binomial, None),
+    "Regression, 1,000,000 × 50 (408 MB of data), with its summary": (regression, None, 3 * 408),
+    "All 1,048,576 subsets of 20 predictors, displayed and averaged": (subsets, None, 1000),
+    "Lasso, 100 rows and 1,000 predictors, converged": (lasso, None, None),
+    "Beta-binomial, 100,000 groups, with the table of groups": (beta_binomial, None, None),
+    "VerbAgg, 7,584 binary rows and 340 crossed effects, default call, converged": (verbal_aggression, 15, None),
+    "InstEval, 73,421 rows and 4,114 crossed effects, default call, converged": (lecturers, 300, 2000),
 }
 
 
@@ -79,20 +99,18 @@ def _seconds_to_run(code: str) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def _verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
 def rows() -> Iterator[list[str]]:
-    for name, (prepare, most) in CASES.items():
+    for name, (prepare, most_seconds, most_memory) in CASES.items():
         # A new process for each, so that the peak is that case's own.
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             seconds, peak = pool.submit(_measure, prepare).result()
-        limit = f"{most:,} MB, {_verdict(peak <= most)}" if most else ""
+        limits = [(seconds, most_seconds, "s"), (peak, most_memory, "MB")]
+        limit = "; ".join(f"{most:,} {unit}, {page.verdict(used <= most)}" for used, most, unit in limits if most)
         yield [name, page.figure(seconds), page.figure(peak, 3), limit]
     codes = ["import pandas, scipy.stats", "import bayescourse", "from bayescourse.cli import app; app(['--help'])"]
     base, ours, command = np.median([[_seconds_to_run(code) for code in codes] for _ in range(IMPORT_RUNS)], axis=0)
-    limit = f"{ours / base:.2f} times the row above; at most {IMPORT_LIMIT}, {_verdict(ours <= IMPORT_LIMIT * base)}"
+    verdict = page.verdict(ours <= IMPORT_LIMIT * base)
+    limit = f"{ours / base:.2f} times the row above; at most {IMPORT_LIMIT}, {verdict}"
     yield [f"`{codes[0]}`", page.figure(base), "", ""]
     yield [f"`{codes[1]}`", page.figure(ours), "", limit]
     yield ["`bayescourse --help`", page.figure(command), "", ""]

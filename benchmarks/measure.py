@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from bayescourse.design.formula import parse_formula
 # Runs go on until there are MOST_RUNS, or FEWEST_RUNS and PATIENCE seconds are spent.
 FEWEST_RUNS, MOST_RUNS, PATIENCE = 3, 9, 2.0
 LEVELS = (0.1, 0.5, 0.9)
-# A whole run makes about 500 comparisons, so correct samplers pass this limit 997 times in 1,000.
+# A whole run makes about 1,200 comparisons, so correct samplers pass this limit 99 times in 100.
 MOST_STANDARD_ERRORS = 4.5
 
 
@@ -35,9 +36,11 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
-def repeat(call: Callable[[int], Any], read: Callable[[Any], Mapping[str, Any]] = dict) -> list[Run]:
-    """Time ``call(seed)`` for seeds 1, 2, ..., after one untimed call that pays for imports."""
-    call(0)
+def repeat(
+    call: Callable[[int], Any], read: Callable[[Any], Mapping[str, Any]] = dict, first: Callable[[], Any] | None = None
+) -> list[Run]:
+    """Time ``call(seed)`` for seeds 1, 2, ..., after one untimed call, or a shorter ``first``, to pay for imports."""
+    (first or partial(call, 0))()
     runs: list[Run] = []
     while len(runs) < FEWEST_RUNS or (len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < PATIENCE):
         seconds, result = timed(lambda: call(len(runs) + 1))

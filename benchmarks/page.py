@@ -12,6 +12,10 @@ def figure(value: float, digits: int = 2) -> str:
     return f"{float(f'{value:.{digits}g}'):,.10g}"
 
 
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
 def row(cells: Sequence[object]) -> str:
     return "| " + " | ".join(map(str, cells)) + " |"
 

@@ -1,7 +1,7 @@
 # The peers in R, run by r_peers.py. Each takes a data frame, does what is not timed (loading and compiling),
 # and returns list(run, read): `run` is timed, and `read` turns its result into a matrix with named columns.
 DRAWS <- 10000
-peer <- function(run, read = identity) list(run = run, read = read)
+peer <- function(run, read = identity, first = run) list(run = run, read = read, first = first)
 named <- function(draws, names) `colnames<-`(as.matrix(draws), names)
 coefficients_of <- function(d) c("Intercept", setdiff(names(d), "y"))
 
@@ -145,13 +145,36 @@ jags_meta_analysis <- function(d) jags("model {
   list(y = d$effect, s = d$stderr), list(mu = 0, tau = 5), c("mu", "tau", "theta"),
   function(s) cbind(mu = s$mu, tau = s$tau))
 
+# rstanarm, with its own priors. It needs no compiling. As by default, half of its iterations are warm-up.
+# Text columns arrive as codes. Group effects are left out of the result, as they are on our side.
+stan <- function(fit, formula, d, family, iter, ...) peer(
+  function() do.call(fit, list(formula, d, family = family, chains = 1, iter = iter, refresh = 0,
+                               seed = sample(1e6, 1), ...)),
+  function(fit) as.matrix(fit)[, !startsWith(colnames(as.matrix(fit)), "b[")],
+  function() suppressMessages(library(rstanarm))
+)
+stan_cbpp <- function(d) stan(
+  "stan_glmer", cbind(incidence, size - incidence) ~ factor(period) + (1 | herd), d, binomial, 6000
+)
+stan_verbal_aggression <- function(d) stan(
+  "stan_glmer", r2 ~ Anger + Gender + factor(btype) + situ + (1 | id) + (1 | item), d, binomial, 300
+)
+stan_grouse_ticks <- function(d) stan(
+  "stan_glmer", TICKS ~ factor(YEAR) + height + (1 | LOCATION/BROOD), d, poisson, 1000
+)
+stan_word_recognition <- function(d) stan(
+  "stan_glmer", log_rt ~ task * stimulus + density + frequency + (1 + stimulus | id) + (1 + task | item), d, gaussian,
+  100, control = list(max_treedepth = 8)
+)
+stan_wide_logistic <- function(d) stan("stan_glm", y ~ ., d, binomial, 400)
+
 job <- jsonlite::read_json("job.json", simplifyVector = TRUE)
 numbers <- readBin("data", "double", job$rows * length(job$columns))
 data <- as.data.frame(named(matrix(numbers, job$rows), job$columns))
 prepare <- get(job$peer)
 set.seed(1)
 # An untimed call loads the packages and compiles R's byte code. A slow peer gets it on a few rows.
-invisible(prepare(if (job$once) head(data, 100) else data)$run())
+invisible(prepare(if (job$once) head(data, 100) else data)$first())
 seconds <- c()
 output <- file("values", "wb")
 repeat {

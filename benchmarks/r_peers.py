@@ -11,7 +11,7 @@ import pandas as pd
 from measure import FEWEST_RUNS, MOST_RUNS, PATIENCE, Run
 
 SCRIPT = Path(__file__).with_suffix(".R")
-PACKAGES = ("MCMCpack", "LearnBayes", "BayesFactor", "BMS", "rjags", "jsonlite")
+PACKAGES = ("MCMCpack", "LearnBayes", "BayesFactor", "BMS", "rjags", "rstanarm", "lme4", "jsonlite")
 
 
 def _evaluate(code: str) -> str:
@@ -33,8 +33,13 @@ def r_versions() -> str:
     )
 
 
+def seconds_to_load(package: str) -> float:
+    """CPU seconds for a new R process to attach a package."""
+    return float(_evaluate(f"suppressMessages(library({package})); cat(sum(proc.time()[1:2]))"))
+
+
 def in_r(peer: str, data: pd.DataFrame, once: bool = False) -> list[Run]:
-    """Time the function of this name on a table of numbers. ``once`` is for a peer that takes a minute."""
+    """Time the function of this name on a table of numbers. ``once`` is for a slow peer."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         data.to_numpy(dtype=float).T.tofile(folder / "data")

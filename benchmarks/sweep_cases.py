@@ -43,6 +43,22 @@ GROUPS: dict[str, list[str]] = {
     "bc.glm(f'yes ~ {terms}', data, rng=1)": ["fit.intervals(data)", "fit.log_marginal_likelihood"],
     "bc.glm(f'visits ~ {terms}', data, 'poisson', rng=1)": ["fit.predict(data)"],
     "bc.glm(f'visits ~ {terms}', data, 'negative_binomial', rng=1)": ["fit.log_likelihood()"],
+    "bc.glm(f'y ~ {terms}', data, 'student', rng=1)": [],
+    "bc.glm(f'cost ~ {terms}', data, 'gamma', rng=1)": ["fit.predict(data)"],
+    "bc.glm(f'wait ~ {terms}', data, 'lognormal', censored='waiting', rng=1)": [],
+    "bc.glm(f'wait ~ {terms}', data, 'weibull', censored='waiting', rng=1)": ["fit.log_likelihood()"],
+    "bc.glm(f'rating ~ {terms}', data, 'ordinal', rng=1)": ["fit.predict(data)"],
+    "bc.glm(f'claims ~ {terms}', data, 'zero_inflated_poisson', rng=1)": [],
+    "bc.glm(f'claims ~ {terms}', data, 'zero_inflated_negative_binomial', rng=1)": ["fit.predict(data)"],
+    "bc.glm('yes ~ age + (1 | clinic)', data, rng=1)": ["fit.summary()", "fit.predict(data)", "bc.loo(fit)"],
+    "bc.glm('visits ~ log(income) + (1 + log(income) | clinic)', data, 'poisson', rng=1)": [],
+    "bc.glm('y ~ age + (age || clinic)', data, 'normal', rng=1)": [],
+    "bc.glm('y ~ age + (1 | clinic) + (1 | nurse)', data, 'normal', rng=1)": ["fit.predict_mean(data)"],
+    "bc.glm('yes ~ age + (1 | clinic) + (1 | nurse)', data, rng=1)": [],
+    "bc.glm('visits ~ age + (1 | clinic/member)', data, 'poisson', rng=1)": [],
+    "bc.glm('rating ~ age + (1 | nurse)', data, 'ordinal', rng=1)": [],
+    "bc.glm('y ~ s(age) + s(income)', data, 'normal', rng=1)": ["fit.predict_mean(data)"],
+    "bc.glm('yes ~ s(age, k=20) + (1 | nurse)', data, rng=1)": [],
     "bc.multilevel('y ~ log(income) + member', data, 'clinic', ['log(income)'], rng=1)": [
         "fit.group_coefficients()",
         "fit.intervals(data)",
@@ -104,6 +120,15 @@ def survey(rows: int, rng: np.random.Generator) -> pd.DataFrame:
         "y": signal + rng.normal(0, 0.7, rows // 5)[clinic] + rng.standard_t(5, rows),
         "yes": signal > rng.logistic(size=rows),
         "visits": rng.poisson(np.exp(signal) * rng.gamma(2, 1, rows)),
+    }
+    wait, patience = np.exp(signal) * rng.weibull(1.5, rows), rng.uniform(0.5, 3, rows)
+    columns |= {
+        "nurse": rng.integers(round(rows**0.5), size=rows),
+        "cost": np.exp(signal) * rng.gamma(2, 50, rows),
+        "wait": np.minimum(wait, patience),
+        "waiting": wait > patience,
+        "rating": 1 + np.digitize(signal + rng.logistic(size=rows), [-1.5, -0.3, 0.5, 2]),
+        "claims": columns["visits"] * (rng.random(rows) < 0.7),
     }
     return pd.DataFrame(columns)
 

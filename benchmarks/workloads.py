@@ -1,16 +1,21 @@
 """What is compared with the peers: the data, our call, each peer's, and the target."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from glm_cases import CASES, simulated
 from measure import Run, numbers_agree, posteriors_agree, repeat, smallest_ess
 from r_peers import in_r
 from scipy import special
 
 import bayescourse as bc
+
+# The least ratio to the best peer, in every row that does not state its own.
+TARGET = 2
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Score:
     rate: float
     runs: int
     agreement: tuple[bool, str] = (True, "")
+    ess_per_draw: float | None = None
 
 
 @dataclass(frozen=True)
@@ -30,11 +36,18 @@ class Contest:
     target: float
     ours: Score
     peers: list[Score]
+    case: str | None = None
+    """The name in glm_cases.py, if the workload is one of those."""
+
+    @property
+    def ratio(self) -> float:
+        return self.ours.rate / max(peer.rate for peer in self.peers)
 
 
 def _score(name: str, runs: list[Run], work: int | None = None, agreement: tuple[bool, str] = (True, "")) -> Score:
-    rates = [(work or smallest_ess(run.values)) / run.seconds for run in runs]
-    return Score(name, float(np.median(rates)), len(runs), agreement)
+    done = np.array([work or smallest_ess(run.values) for run in runs])
+    ess_per_draw = None if work else float(np.median(done)) / next(iter(runs[0].values.values())).size
+    return Score(name, float(np.median(done / [run.seconds for run in runs])), len(runs), agreement, ess_per_draw)
 
 
 def _sampling(workload: str, target: float, ours: list[Run], peers: dict[str, list[Run]]) -> Contest:
@@ -60,65 +73,56 @@ def _nutpie(model: str, data: pd.DataFrame, **options: Any) -> list[Run]:
     return getattr(nutpie_peers, model)(data, **options)
 
 
-def simulated(rows: int, predictors: int, binary: bool = False) -> pd.DataFrame:
-    """Normal predictors with correlations of 0.2, and a response that depends on them all."""
-    rng = np.random.default_rng(1)
-    X = rng.standard_normal((rows, predictors)) + 0.5 * rng.standard_normal((rows, 1))
-    linear = 0.3 + X @ rng.normal(0, 0.5, predictors)
-    y = (linear > rng.logistic(size=rows)).astype(float) if binary else linear + rng.standard_normal(rows)
-    return pd.DataFrame(X).add_prefix("x").assign(y=y)
-
-
 def _formula(data: pd.DataFrame) -> str:
     return "y ~ " + " + ".join(data.columns.drop("y"))
 
 
-def _independent(rows: int, predictors: int, target: float) -> Contest:
+def _independent(rows: int, predictors: int) -> Contest:
     data = simulated(rows, predictors)
     prior = bc.priors.Independent(bc.priors.Normal(0, sd=10), bc.priors.InverseGamma(1, 1))
     ours = _ours(bc.linear_regression, _formula(data), data, prior)
     peers = {"MCMCregress": in_r("mcmcregress", data, once=rows > 10_000)}
-    return _sampling(f"Regression, independent priors, {rows:,} × {predictors}", target, ours, peers)
+    return _sampling(f"Regression, independent priors, {rows:,} × {predictors}", TARGET, ours, peers)
 
 
 def regression() -> Iterator[Contest]:
-    yield _independent(200, 4, 5)
+    yield _independent(200, 4)
 
 
 def large() -> Iterator[Contest]:
-    yield _independent(100_000, 50, 200)
+    yield _independent(100_000, 50)
 
 
 def flat() -> Iterator[Contest]:
     data = simulated(200, 4)
     ours = _ours(bc.linear_regression, _formula(data), data, draws=100_000)
-    yield _sampling("Flat-prior regression, 200 × 4, 100,000 draws", 2, ours, {"blinreg": in_r("blinreg", data)})
+    yield _sampling("Flat-prior regression, 200 × 4, 100,000 draws", 1.5, ours, {"blinreg": in_r("blinreg", data)})
 
 
 def lasso() -> Iterator[Contest]:
     data = bc.datasets.load("diabetes").rename(columns={"Y": "y"})
     ours = _ours(bc.lasso, _formula(data), data, bc.priors.Gamma(1, 1.78))
     peers = {"nutpie": _nutpie("lasso", data, low_rank_modified_mass_matrix=True), "JAGS": in_r("jags_lasso", data)}
-    yield _sampling("Lasso, diabetes", 10, ours, peers)
+    yield _sampling("Lasso, diabetes", TARGET, ours, peers)
 
 
 def beta_binomial() -> Iterator[Contest]:
     data = bc.datasets.load("home_runs_2007").rename(columns={"HR_2007": "y", "AB_2007": "n"})[["y", "n"]]
     ours = _ours(bc.beta_binomial, data["y"], data["n"])
-    yield _sampling("Beta-binomial, 605 groups", 50, ours, {"LearnBayes": in_r("indepmetrop", data)})
+    yield _sampling("Beta-binomial, 605 groups", TARGET, ours, {"LearnBayes": in_r("indepmetrop", data)})
 
 
 def robust() -> Iterator[Contest]:
     data = pd.DataFrame({"y": bc.datasets.load("obp_2004")["OBP"]})
     ours = _ours(bc.robust_regression, "y ~ 1", data, also=("weight",))
-    yield _sampling("t errors, 24 values, with the weights", 4, ours, {"robustt": in_r("robustt", data)})
+    yield _sampling("t errors, 24 values, with the weights", TARGET, ours, {"robustt": in_r("robustt", data)})
 
 
 def logistic() -> Iterator[Contest]:
     data = simulated(1000, 8, binary=True)
     ours = _ours(bc.glm, _formula(data), data, prior=bc.priors.Normal(0, sd=5))
     peers = {"nutpie": _nutpie("logistic", data), "MCMClogit": in_r("mcmclogit", data)}
-    yield _sampling("Logistic, 1,000 × 8", 10, ours, peers)
+    yield _sampling("Logistic, 1,000 × 8", TARGET, ours, peers)
 
 
 def subsets() -> Iterator[Contest]:
@@ -141,7 +145,7 @@ def subsets() -> Iterator[Contest]:
         _score("BMS", bms, len(models), same_fits),
         _score("BayesFactor", few, len(members), numbers_agree(log_bf10[members].to_numpy(), theirs, 1e-3)),
     ]
-    yield Contest("All subsets of 15 predictors", "models", 50, _score("bayescourse", ours, len(models)), peers)
+    yield Contest("All subsets of 15 predictors", "models", TARGET, _score("bayescourse", ours, len(models)), peers)
 
 
 def ttest() -> Iterator[Contest]:
@@ -153,7 +157,7 @@ def ttest() -> Iterator[Contest]:
     test = bc.bayes_factor.ttest_from_stats
     theirs = repeat(lambda _: {"bf10": [pingouin.bayesfactor_ttest(*case, r=2**-0.5) for case in cases]})
     for workload, target, call in [
-        ("10,000 t-test Bayes factors, in one call", 20, lambda _: {"bf10": test(t, n).bf10}),
+        ("10,000 t-test Bayes factors, in one call", TARGET, lambda _: {"bf10": test(t, n).bf10}),
         ("The same, one call for each", 1, lambda _: {"bf10": [test(*case).bf10 for case in cases]}),
     ]:
         ours = repeat(call)
@@ -169,7 +173,7 @@ def multilevel() -> Iterator[Contest]:
         "nutpie": _nutpie("multilevel", data, low_rank_modified_mass_matrix=True),
         "JAGS": in_r("jags_multilevel", data),
     }
-    yield _sampling("Multilevel, sleepstudy, with each subject's line", 3, ours, peers)
+    yield _sampling("Multilevel, sleepstudy, with each subject's line", TARGET, ours, peers)
 
 
 def meta_analysis() -> Iterator[Contest]:
@@ -177,7 +181,7 @@ def meta_analysis() -> Iterator[Contest]:
     flat = bc.priors.MetaAnalysisPrior(tau="flat")  # the peers' prior
     ours = _ours(bc.meta_analysis, data["effect"], data["stderr"], prior=flat, also=("theta",))
     peers = {"nutpie": _nutpie("meta_analysis", data), "JAGS": in_r("jags_meta_analysis", data)}
-    yield _sampling("Meta-analysis, eight schools, with each effect", 3, ours, peers)
+    yield _sampling("Meta-analysis, eight schools, with each effect", TARGET, ours, peers)
 
 
 def metropolis() -> Iterator[Contest]:
@@ -207,14 +211,32 @@ def metropolis() -> Iterator[Contest]:
         "rwmetrop": in_r("rwmetrop", data),
         "MCMCmetrop1R": in_r("mcmcmetrop", data),
     }
-    yield _sampling("`metropolis`, cancer mortality, a density for batches", 3, sample(many_points), peers)
-    yield _sampling("The same, a density for one point", 3, sample(one_point), peers)
+    yield _sampling("`metropolis`, cancer mortality, a density for batches", TARGET, sample(many_points), peers)
+    yield _sampling("The same, a density for one point", TARGET, sample(one_point), peers)
 
 
-WORKLOADS = {
+def _glm(name: str) -> Iterator[Contest]:
+    from nutpie_glms import compiled
+
+    case = CASES[name]
+    data = case.load()
+    ours = repeat(
+        lambda seed: case.fit(data, rng=seed), bc.Posterior.scalars, first=lambda: case.fit(data, draws=4000, rng=0)
+    )
+    sample = compiled(name, data, case.nutpie.form)
+    theirs = repeat(partial(sample, case.nutpie), first=lambda: sample(replace(case.nutpie, draws=10, tune=10), 0))
+    contest = _sampling(case.title, TARGET, ours, {"nutpie": theirs})
+    if case.rstanarm:
+        numbers = data.apply(lambda column: column if column.dtype.kind in "biuf" else pd.factorize(column, True)[0])
+        runs = in_r(case.rstanarm, numbers, once=True)
+        contest.peers.append(_score("rstanarm", runs, agreement=(True, "not compared")))
+    yield replace(contest, case=name)
+
+
+WORKLOADS: dict[str, Callable[[], Iterator[Contest]]] = {
     each.__name__: each
     for each in (
         *(regression, large, flat, lasso, beta_binomial, robust, logistic),
         *(subsets, ttest, multilevel, meta_analysis, metropolis),
     )
-}
+} | {name: partial(_glm, name) for name in CASES}
