@@ -148,8 +148,8 @@ jags_meta_analysis <- function(d) jags("model {
 # rstanarm, with its own priors. It needs no compiling. As by default, half of its iterations are warm-up.
 # Text columns arrive as codes. Group effects are left out of the result, as they are on our side.
 stan <- function(fit, formula, d, family, iter, ...) peer(
-  function() do.call(fit, list(formula, d, family = family, chains = 1, iter = iter, refresh = 0,
-                               seed = sample(1e6, 1), ...)),
+  function() suppressWarnings(do.call(fit, list(formula, d, family = family, chains = 1, iter = iter, refresh = 0,
+                                                seed = sample(1e6, 1), ...))),
   function(fit) as.matrix(fit)[, !startsWith(colnames(as.matrix(fit)), "b[")],
   function() suppressMessages(library(rstanarm))
 )
