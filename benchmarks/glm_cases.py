@@ -1,5 +1,6 @@
 """The six larger regressions: their data, their stated priors, our call, and how each peer is run."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -41,7 +42,8 @@ class Case:
             prior = bc.priors.Independent(prior, bc.priors.HalfNormal(SCALE_SD))
         if "|" in self.formula:
             options["sd_prior"] = bc.priors.HalfNormal(SCALE_SD)
-        return bc.glm(self.formula, data, self.family, prior=prior, **self.options, **options)
+        with warnings.catch_warnings(action="ignore", category=bc.ModelWarning):  # the ticks are overdispersed
+            return bc.glm(self.formula, data, self.family, prior=prior, **self.options, **options)
 
 
 def simulated(rows: int, predictors: int, binary: bool = False) -> pd.DataFrame:
@@ -54,7 +56,7 @@ def simulated(rows: int, predictors: int, binary: bool = False) -> pd.DataFrame:
 
 
 def _ticks() -> pd.DataFrame:
-    data = bc.datasets.load("grouse_ticks").astype({"YEAR": str})
+    data = bc.datasets.load("grouse_ticks").astype({"YEAR": "category"})
     return data.assign(height=(data["HEIGHT"] - 450) / 100)
 
 
@@ -66,7 +68,7 @@ def _words() -> pd.DataFrame:
 CASES = {
     "cbpp": Case(
         "cbpp: binomial, 15 herds",
-        lambda: bc.datasets.load("cbpp").astype({"period": str}),
+        lambda: bc.datasets.load("cbpp").astype({"period": "category"}),
         "incidence ~ period + (1 | herd)",
         "binomial",
         Nutpie(("centred",), low_rank=False, draws=10_000),

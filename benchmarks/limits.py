@@ -70,7 +70,7 @@ def lecturers() -> Callable[[], object]:
     """lme4's InstEval, which is not shipped. Its two ages are ordered factors in R, and categories here."""
     export = ["Rscript", "-e", "write.csv(lme4::InstEval, row.names = FALSE)"]
     text = subprocess.run(export, check=True, stdout=subprocess.PIPE).stdout
-    data = pd.read_csv(io.BytesIO(text), dtype={"lectage": str, "studage": str})
+    data = pd.read_csv(io.BytesIO(text)).astype({"lectage": "category", "studage": "category"})
     formula = "y ~ service + lectage + studage + (1 | s) + (1 | d) + (1 | dept)"
     return lambda: _converged(bc.glm(formula, data, "normal", rng=1))
 

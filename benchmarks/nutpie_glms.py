@@ -44,7 +44,9 @@ class Coefficients:
 def _columns(data: pd.DataFrame, *names: str) -> pd.DataFrame:
     """The design's columns, from names such as ``x`` and ``g[T.level]``."""
     parts = {name: name.removesuffix("]").partition("[T.") for name in names}
-    columns = {name: data[column] == level if level else data[column] for name, (column, _, level) in parts.items()}
+    columns = {
+        name: data[column].astype(str) == level if level else data[column] for name, (column, _, level) in parts.items()
+    }
     return pd.DataFrame(columns, dtype=float)
 
 

@@ -36,9 +36,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::bayescourse.ModelWarning")
 def load(name):
     data = bc.datasets.load(name)
     if name == "cbpp":
-        return data.astype({"period": str})
+        return data.astype({"period": "category"})
     if name == "grouse_ticks":
-        return data.astype({"YEAR": str}).assign(height=(data["HEIGHT"] - 450) / 100)
+        return data.astype({"YEAR": "category"}).assign(height=(data["HEIGHT"] - 450) / 100)
     if name == "word_recognition":
         return data.assign(log_rt=np.log(data["rt"]))
     return data
