@@ -101,17 +101,21 @@ def _inside(term: str, opening: str) -> str | None:
 
 def _sort_terms(right: str, names: Names) -> tuple[str, list[GroupTerm], dict[str, int]]:
     """The ordinary terms with each spline's predictor among them, the group terms, and each spline's knots."""
-    fixed, group_terms, splines = [], [], {}
+    fixed: list[str] = []
+    group_terms, splines = [], {}
     for summand in _split(right, r"\+"):
         term, *removed = _split(summand, r"(?<=@)\s*-")
         if (inside := _inside(term, "")) is not None and len(parts := _split(inside, r"\|\|?")) == 2:
             is_correlated = len(_split(inside, r"\|\|")) == 1
             group_terms += [GroupTerm(parts[0], by, is_correlated) for by in _nestings(parts[1], names)]
-            summand = "-".join([fixed.pop() if fixed else "1", *removed]) if removed else None
+            if removed:
+                fixed.append("-".join([fixed.pop() if fixed else "1", *removed]))
         elif (inside := _inside(term, "s")) is not None:
             predictor, knots = _spline_arguments(inside)
-            splines[predictor], summand = knots, "-".join([predictor, *removed])
-        fixed += [] if summand is None else [summand]
+            splines[predictor] = knots
+            fixed.append("-".join([predictor, *removed]))
+        else:
+            fixed.append(summand)
     return "+".join(fixed) or "1", group_terms, splines
 
 

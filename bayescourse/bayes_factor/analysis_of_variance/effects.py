@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from bayescourse.aliases import Array, Seed
+from bayescourse.aliases import Array
 from bayescourse.bayes_factor.analysis_of_variance.evidence import Evidence
 from bayescourse.bayes_factor.analysis_of_variance.layout import Layout, Model, spell
 from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
@@ -85,20 +85,9 @@ class RepeatedMeasuresPosterior(RegressionPosterior):
     """The subjects' own effects are integrated out, so a prediction is for a new subject in each row."""
 
     def __init__(self, design: Design, coefficients: Array, others: dict[str, Any], **details: Any) -> None:
-        super().__init__(design, coefficients, others, **details)
         spreads = np.dstack([others[name] for name in ("sigma", "subject_sd", "effect_sd") if name in others])
-        total = {"sigma": np.hypot.reduce(spreads, axis=-1)}
-        self._population = RegressionPosterior(
-            design, coefficients, total, model="", rng=details["rng"], independent=True
-        )
-
-    def predict(self, new: Any = None, *, rng: Seed = None) -> Array:
-        """Draws of one measurement of a new subject at each row, shaped (chain, draw, row)."""
-        return self._population.predict(new, rng=rng)
-
-    def intervals(self, new: Any, probability: float = 0.95, *, rng: Seed = None) -> pd.DataFrame:
-        """For each new row: the population's mean, its interval, and the wider one for a new subject."""
-        return self._population.intervals(new, probability, rng=rng)
+        total = {"sigma": np.hypot.reduce(spreads, axis=-1).reshape(-1, 1)}
+        super().__init__(design, coefficients, others, parameters=total, **details)
 
     def log_likelihood(self, **_: Any) -> NoReturn:
         """Refused, because the rows of one subject are not independent without her own effects."""

@@ -66,7 +66,7 @@ class GlmPosterior(RegressionPosterior):
         roots = [centring @ root for centring, root in zip(model.centrings, model.scales.roots(flat), strict=True)]
         places = {block.name: j for j, block in enumerate(model.blocks)}
         others: dict[str, Any] = {}
-        for block in (*design.groupings, *design.splines):
+        for block in list[Block](design.groupings) + list(design.splines):
             others |= self._spreads(block, roots[places[block.name]])
         others |= model.family.reported(pooled(fixed), parameters)
         others = {name: draws.reshape(self._shape) for name, draws in others.items()}
@@ -177,7 +177,7 @@ class GlmPosterior(RegressionPosterior):
 
         def average(at: slice) -> Array:
             means = (self.family.mean(pooled(linear)[at] + node * sd[at], self._given(known, at)) for node in NODES)
-            return sum(weight * mean for weight, mean in zip(weights, means, strict=True))
+            return np.asarray(sum(weight * mean for weight, mean in zip(weights, means, strict=True)))
 
         with np.errstate(over="ignore"):
             return fill(linear, average, "Averaging over groups")

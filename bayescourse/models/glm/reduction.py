@@ -42,7 +42,9 @@ class Kinds:
 
     def __init__(self, R: Array, projections: Array, may_share: bool) -> None:
         (width, q, count), self.projections = projections.shape, projections
-        self.examples, self.counts, self._products = np.arange(count), np.ones(count), None
+        self.examples: Array = np.arange(count)
+        self.counts: Array = np.ones(count)
+        self._products: Array | None = None
         if not (may_share and count):
             return
         keys = (R / np.abs(R).max(axis=(0, 2), keepdims=True)).reshape(q * q, count).T.round(12)

@@ -58,7 +58,8 @@ def _tune(chains: Chains, draws: int) -> None:
     model, size = chains.model, chains.model.scales.size
     length = max(8, max(150 + 40 * size, draws // 16 // chains.sweeps_per_move**2) // chains.count)
     for number in progress(range(MOST_ROUNDS), "Tuning"):
-        values, moves, zs, coefficients = [], [], [], []
+        values, moves, zs = [], [], []
+        coefficients: list[Array] = []
         for _ in range(length):
             if size:
                 moves.append(chains.move_scales(chains.swing))
