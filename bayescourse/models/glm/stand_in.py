@@ -16,8 +16,9 @@ from scipy import linalg
 
 from bayescourse.aliases import Array
 from bayescourse.design.blocks import Grouping
+from bayescourse.models.glm.between_groups import BetweenGroups
 from bayescourse.models.glm.model import Model, Setting
-from bayescourse.models.glm.reduction import Kinds, reduce_by_group
+from bayescourse.models.glm.reduction import reduce_by_group
 from bayescourse.stacks import product, whitener
 
 
@@ -78,7 +79,7 @@ class StandIn:
         prior = np.zeros((len(prior_root), len(order)))
         prior[:, :p], prior[:, self.size] = prior_root @ self.turn, prior_shift - prior_root @ self.origin
         self.prior = prior.T @ prior
-        self._kinds = Kinds(self.R, self.projections.reshape(len(order), self.q, count), may_share=model.is_normal)
+        self._between = BetweenGroups(self.R, self.projections.reshape(len(order), self.q, count))
 
     @classmethod
     def around(cls, model: Model, linear: Array, values: Array, fixed: Array) -> "StandIn":
@@ -107,7 +108,7 @@ class StandIn:
     def floats_per_chain(self) -> int:
         """About how large a step's arrays are."""
         rows = 0 if self.model.is_normal else len(self.model.X)
-        return rows + (self._kinds.floats_per_chain // 8 if self.model.scales.size else 0)
+        return rows + (self._between.floats_per_chain // 8 if self.model.scales.size else 0)
 
     def _mix(self, values: Array) -> Array:
         distances = _distance(values[:, : len(self.centre)], self.centre)
@@ -121,10 +122,10 @@ class StandIn:
         return precision, root, np.einsum("abg,cbd->cadg", self.R[:, :, groups], np.sqrt(precision) * root)
 
     def dense(self, values: Array, setting: Setting) -> Dense:
-        (precision, _, F), r = self._loadings(setting, self._kinds.examples), self.size
+        (precision, _, F), r = self._loadings(setting, self._between.examples), self.size
         # A group's projections have covariance I + F F', in units of the noise.
         W, log_shrinkage = whitener(product(F, F.swapaxes(1, 2)) + np.eye(self.q)[..., None])
-        A = self._kinds.sum_of_squares(W)
+        A = self._between.sum_of_squares(W)
         A += self.within
         A *= precision
         A += self.prior
@@ -138,7 +139,7 @@ class StandIn:
         centred = (inverse @ pull[:, :r, None])[..., 0]
         misfit = np.vecdot(mix, pull[:, r:]) - np.vecdot(centred, centred)
         log_volume += np.linalg.slogdet(self.turn)[1]
-        log_marginal = log_volume + log_shrinkage @ self._kinds.counts - misfit / 2
+        log_marginal = log_volume + log_shrinkage @ self._between.counts - misfit / 2
         return Dense((centred[:, None] @ inverse)[:, 0], inverse, log_volume, log_marginal)
 
     def largest(self, values: Array, setting: Setting, groups: Any = ...) -> Largest:

@@ -61,7 +61,7 @@ def _climb(model: Model, values: Array, ceiling: Array) -> Peak:
         for _ in progress(range(MOST_ROUNDS), "Finding the peak"):
             values, before, height = _maximise(partial(_heights, stand_in), values, ceiling)
             coefficients, stand_in = _newton(stand_in, values[None])
-            if model.is_normal or not height - before > 0.1:
+            if not height - before > 0.1:
                 break
         root = _spread(partial(_heights, stand_in), values)
     return Peak(values, root, np.linalg.slogdet(root)[1] + height, coefficients[0], stand_in)

@@ -41,7 +41,9 @@ def run(peaks: list[Peak], draws: int, rng: np.random.Generator) -> tuple[Chains
 
 def _start(peaks: list[Peak], draws: int, rng: np.random.Generator) -> Chains:
     stand_in, best = peaks[0].stand_in, peaks[0].values
-    count = count_chains(draws, length=25, most=min(100, FLOATS_PER_BLOCK // 2 // stand_in.floats_per_chain))
+    # Many chains share the cost of each NumPy call, and few keep their arrays in the processor's cache.
+    fitting = FLOATS_PER_BLOCK / stand_in.floats_per_chain
+    count = count_chains(draws, length=25, most=int(np.clip(fitting / 2, min(4 * fitting, 12), 100)))
     chains, warp = Chains(stand_in, count, rng), Warp(best[: len(stand_in.model.scales.priors)])
     if not best.size:
         chains.place(best[None], warp)
@@ -56,7 +58,7 @@ def _start(peaks: list[Peak], draws: int, rng: np.random.Generator) -> Chains:
 def _tune(chains: Chains, draws: int) -> None:
     """In each round, fit the stand-in and the proposals to where the chains have been, until they stop drifting."""
     model, size = chains.model, chains.model.scales.size
-    length = max(8, max(150 + 40 * size, draws // 16 // chains.sweeps_per_move**2) // chains.count)
+    length = max(8, max(150 + 40 * size, draws // 16) // chains.sweeps_per_move // chains.count)
     for number in progress(range(MOST_ROUNDS), "Tuning"):
         values, moves, zs = [], [], []
         coefficients: list[Array] = []
