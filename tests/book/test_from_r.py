@@ -9,7 +9,7 @@ import pytest
 PAGE = (Path(__file__).parents[2] / "book" / "from-r.md").read_text(encoding="utf-8")
 TABLES = re.findall(r"(?m)^\| R \| Python \|.*\n\|[-|]+\n((?:\|.*\n)+)", PAGE)
 CELLS = [re.split(r"(?<!\\)\|", row)[2] for table in TABLES for row in table.splitlines()]
-CALLS = [call for cell in CELLS for call in re.findall(r"`(.+?)`", cell)]
+CALLS = [call.replace("\\|", "|") for cell in CELLS for call in re.findall(r"`(.+?)`", cell)]
 
 
 @pytest.fixture(scope="module")
