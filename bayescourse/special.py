@@ -7,6 +7,11 @@ from scipy.special import gammaln
 STIRLING_FROM = 100.0  # two terms of Stirling's series are right to 1e-13 from here on
 
 
+def log_normal(x: np.ndarray | float, mean: np.ndarray | float, sd: np.ndarray | float) -> np.ndarray:
+    """Return the log of the normal density. SciPy's takes half a second to import."""
+    return -0.5 * ((x - mean) / sd) ** 2 - np.log(sd * np.sqrt(2 * np.pi))
+
+
 def log_rising(a: ArrayLike, k: ArrayLike) -> np.ndarray:
     """Return log Γ(a + k) − log Γ(a), the log of a(a + 1)...(a + k − 1), for a ≥ 0 and k ≥ 0.
 

@@ -64,14 +64,13 @@ def log_integral(
     """
     if side:
         log_f, parameters, centre, width = _half_line(log_f, parameters, centre, width, side)
-    arrays = [np.asarray(value) for value in (centre, width, *parameters)]
-    shape = np.broadcast(*arrays).shape
-    columns = [(a if a.shape == shape else np.broadcast_to(a, shape)).reshape(-1, 1) for a in arrays]
+    arrays = np.broadcast_arrays(centre, width, *parameters)
+    columns = [array.reshape(-1, 1) for array in arrays]
     result = np.empty(len(columns[0]))
     with np.errstate(all="ignore"):
         for rows in blocks(result.size, WORK_ARRAYS * _NODES.size, "Integrating"):
             result[rows] = _integrate(log_f, *[column[rows] for column in columns])
-    return result.reshape(shape)
+    return result.reshape(arrays[0].shape)
 
 
 def draw(
@@ -82,24 +81,38 @@ def draw(
     centre: ArrayLike = 0.0,
     width: ArrayLike = 1.0,
     side: int = 0,
+    which: ArrayLike = 0,
 ) -> np.ndarray:
-    """Return independent draws from the density proportional to one integrand.
+    """Return independent draws from the density proportional to an integrand.
 
-    The arguments are those of :func:`log_integral`, with a single number for each parameter.
+    The arguments are those of :func:`log_integral`. If they make several problems, ``which`` holds the
+    number of the problem for each draw.
     """
     if side:
         log_f, parameters, centre, width = _half_line(log_f, parameters, centre, width, side)
-    centre, width, *columns = (np.reshape(value, (1, 1)) for value in (centre, width, *parameters))
+    columns = [array.reshape(-1, 1) for array in np.broadcast_arrays(centre, width, *parameters)]
+    problem, share, x = np.broadcast_to(which, size), rng.random(size), np.empty(size)
+    for rows in blocks(len(columns[0]), WORK_ARRAYS * CELLS_PER_PANEL, "Drawing"):
+        wanted = (problem >= rows.start) & (problem < rows.stop)
+        starts, lengths, masses = _cells(log_f, *[column[rows] for column in columns])
+        # Each problem adds 1 to the running total, so one search inverts all their distribution functions.
+        cell = masses.cumsum()[:-1].searchsorted(problem[wanted] - rows.start + share[wanted], side="right")
+        x[wanted] = starts[cell] + lengths[cell] * rng.random(len(cell))
+    return side * columns[2][problem, 0] * np.logaddexp(0, x) if side else x
+
+
+def _cells(log_f: LogIntegrand, centre: np.ndarray, width: np.ndarray, *columns: np.ndarray) -> list[np.ndarray]:
+    """The start, length and probability of cells so short that the density is level in each, problem by problem."""
     with np.errstate(all="ignore"):
         log_total, panels = adapt(log_f, centre, width, columns)
-        panels = panels[panels["log_mass"] > log_total - 30]
-        cell = (panels["end"] - panels["start"])[:, None] / CELLS_PER_PANEL
-        middles = panels["start"][:, None] + cell * (np.arange(CELLS_PER_PANEL) + 0.5)
-        values = evaluate(log_f, middles, [column[panels["problem"]] for column in columns])
-        mass = (np.exp(values - values.max()) * np.abs(cell)).ravel()
-    chosen = rng.choice(mass.size, size=size, p=mass / mass.sum())
-    x = middles.ravel()[chosen] + cell[chosen // CELLS_PER_PANEL, 0] * rng.uniform(-0.5, 0.5, size)
-    return side * columns[0].item() * np.logaddexp(0, x) if side else x
+        panels = panels[panels["log_mass"] > log_total[panels["problem"]] - 30]
+        panels = panels[panels["problem"].argsort(kind="stable")]
+        problem, lengths = panels["problem"], (panels["end"] - panels["start"])[:, None] / CELLS_PER_PANEL
+        starts = panels["start"][:, None] + lengths * np.arange(CELLS_PER_PANEL)
+        values = evaluate(log_f, starts + lengths / 2, [column[problem] for column in columns])
+        masses = np.exp(values - log_total[problem, None]) * np.abs(lengths)
+    masses /= np.bincount(problem, masses.sum(axis=1))[problem, None]
+    return [array.ravel() for array in np.broadcast_arrays(starts, lengths, masses)]
 
 
 def _integrate(log_f: LogIntegrand, centre: np.ndarray, width: np.ndarray, *columns: np.ndarray) -> Any:

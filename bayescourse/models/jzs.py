@@ -17,7 +17,6 @@ from bayescourse.design.factorisation import Factorisation
 from bayescourse.integrate import quadrature
 
 INTERPOLATION_ERROR = 1e-7
-CELLS = 512
 
 
 def log_prior(log_g: Array, scale: Any) -> Array:
@@ -62,29 +61,20 @@ def draw_g_and_variance(
     odds: Array, n: float, p: Array, scale: float, model: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Draw g, and sigma² over the total sum of squares, for each index in ``model`` into ``odds`` and ``p``."""
-    # Each model gets a row of cells that covers its posterior of log g, found by a coarse pass.
-    low = np.log(scale**2 / (p + 60))
-    high = np.log(scale**2 + odds + 1 / n) + 5 + 50 / (p + 1)
-    columns = odds[:, None], n, p[:, None], scale
-    coarse = np.linspace(low, high, 64, axis=1)
-    heights = log_integrand(coarse, *columns)
-    matters, step = heights > heights.max(axis=1, keepdims=True) - 25, (high - low) / 63
-    low = coarse.min(axis=1, where=matters, initial=np.inf) - step
-    cell = (coarse.max(axis=1, where=matters, initial=-np.inf) + step - low) / CELLS
-    heights = log_integrand(low[:, None] + cell[:, None] * (np.arange(CELLS) + 0.5), *columns)
-    mass = np.exp(heights - heights.max(axis=1, keepdims=True))
-    # Each row adds 1 to the running total, so one search serves all the models.
-    total = np.cumsum(mass / mass.sum(axis=1, keepdims=True))
-    chosen = np.searchsorted(total, model + rng.random(model.shape)) - model * CELLS
-    g = np.exp(low[model] + cell[model] * (chosen + rng.random(model.shape)))
+    guess = _guess(odds, n, p, scale)
+    g = np.exp(quadrature.draw(log_integrand, odds, n, p, scale, size=model.shape, rng=rng, which=model, **guess))
     left_over = (1 + odds[model] / (1 + n * g)) / (1 + odds[model])
     return g, left_over / rng.chisquare(n - 1, model.shape)
 
 
-def _log_integral(odds: Any, n: Any, p: Any, scale: Any) -> Array:
-    # When ng is large, the posterior of g is close to an inverse gamma with this peak and width.
+def _guess(odds: Any, n: Any, p: Any, scale: Any) -> dict[str, Any]:
+    """When ng is large, the posterior of g is close to an inverse gamma with this peak and width."""
     peak = np.log((scale**2 + odds * np.maximum(n - p - 1, 1) / n) / (p + 1))
-    return quadrature.log_integral(log_integrand, odds, n, p, scale, centre=peak, width=np.sqrt(2 / (p + 1)))
+    return {"centre": peak, "width": np.sqrt(2 / (p + 1))}
+
+
+def _log_integral(odds: Any, n: Any, p: Any, scale: Any) -> Array:
+    return quadrature.log_integral(log_integrand, odds, n, p, scale, **_guess(odds, n, p, scale))
 
 
 def _interpolated(odds: Array, n: int, p: Array, scale: float) -> Array:

@@ -58,12 +58,10 @@ class Spectrum:
         log_determinant = np.log1p(self.gains**2 / penalty[..., None]).sum(axis=-1)
         return -0.5 * (log_determinant + self.df * np.log(self.squares(penalty)))
 
-    def scan(self, penalty: PenaltyPrior, ratio: float = 1.0) -> tuple[Array, Array]:
-        """A grid of log ridge penalties and their log posterior, when ``ratio`` times each has this prior."""
-        typical = np.log(penalty.typical / ratio)
-        lowest = min(typical, np.log(self.rss / self.df or 1.0), 2 * np.log(self.gains[-1]))
-        grid = np.arange(lowest - 12, max(typical, 2 * np.log(self.gains[0])) + 12, 0.1)
-        return grid, self.log_evidence(grid) + penalty.log_density(grid + np.log(ratio))
+    def log_penalties(self, typical: float) -> Array:
+        """A grid of log ridge penalties that covers what the data, or a prior with this typical value, may favour."""
+        lowest = np.log(min(typical, self.rss / self.df or 1.0, self.gains[-1] ** 2))
+        return np.arange(lowest - 12, np.log(max(typical, self.gains[0] ** 2)) + 12, 0.1)
 
     def resolve(self, penalty: Any, ratio: float = 1.0) -> PenaltyPrior | float:
         """Check the ``penalty`` argument. ``ratio`` is lambda or lambda² over the equivalent ridge penalty."""

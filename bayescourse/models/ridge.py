@@ -8,7 +8,7 @@ import pandas as pd
 from bayescourse.aliases import Array, Missing, Seed
 from bayescourse.data.seeds import as_generator
 from bayescourse.design.matrix import build_design
-from bayescourse.integrate import quadrature
+from bayescourse.integrate.marginal import Marginal
 from bayescourse.models.linear.posterior import in_data_units
 from bayescourse.models.penalised import PenalisedPosterior, Spectrum
 from bayescourse.priors.penalty import LogLogistic, PenaltyPrior
@@ -60,15 +60,11 @@ def ridge(
 
 
 def _draw_penalty(spectrum: Spectrum, prior: PenaltyPrior, size: int, rng: np.random.Generator) -> Array:
-    grid, heights = spectrum.scan(prior)
-    # The width must reach a second mode, which arises when a weak direction carries a strong signal.
-    width = max(0.1, np.ptp(grid[heights > heights.max() - 20]) / 12)
-
     def log_posterior(log_penalty: Array) -> Array:
         heights = spectrum.log_evidence(log_penalty) + prior.log_density(log_penalty)
         return np.where(np.abs(log_penalty) < 600, heights, -np.inf)
 
-    return np.exp(quadrature.draw(log_posterior, size=size, rng=rng, centre=grid[heights.argmax()], width=width))
+    return np.exp(Marginal(log_posterior, spectrum.log_penalties(prior.typical)).draw(size, rng))
 
 
 class RidgePosterior(PenalisedPosterior):

@@ -1,5 +1,6 @@
 """The Metropolis algorithm, for any log density."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,15 +9,17 @@ from numpy.typing import ArrayLike
 
 from bayescourse.aliases import Array, Seed
 from bayescourse.data.seeds import as_generator
-from bayescourse.data.validation import as_numbers, as_positive, require_memory, whole_number
+from bayescourse.data.validation import as_numbers, as_positive, whole_number
 from bayescourse.integrate.density import Density, DensityPosterior, LogDensity, density_and_start, parameter_names
 from bayescourse.integrate.mode import NON_CENTRED
 from bayescourse.integrate.widths import axis_widths
 from bayescourse.results.diagnostics import ESS_LIMIT, ConvergenceWarning, ess
-from bayescourse.results.posterior import DEFAULT_DRAWS
+from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
 from bayescourse.samplers.chains import count_chains
+from bayescourse.samplers.metropolis import Walk
 from bayescourse.samplers.t_proposal import TProposal
-from bayescourse.samplers.tuning import Chains, first_proposal
+from bayescourse.samplers.tuning import first_proposal, sample, tune
+from bayescourse.samplers.walk_and_jump import Chains
 from bayescourse.warning import warn
 
 
@@ -73,13 +76,11 @@ def metropolis(
     """
     density, point = density_and_start(log_density, start, batch)
     labels = parameter_names(names, len(point))
-    draws = whole_number(draws, "draws")
-    require_memory(4 * draws * len(point), f"{draws:,} draws of {len(point):,} parameters")
+    draws = math.prod(independent_shape(draws, len(point)))
     rows = None if chains is None else whole_number(chains, "chains")
-    if chains is None:
-        chains = count_chains(draws) if step is None else count_chains(draws, most=4)
-    elif draws % (chains := whole_number(chains, "chains")):
-        raise ValueError(f"draws must be a multiple of chains, found {draws} and {chains}.")
+    if rows and draws % rows:
+        raise ValueError(f"draws must be a multiple of chains, found {draws} and {rows}.")
+    chains = rows or (count_chains(draws) if step is None else 4)
     if warmup is None:
         warmup = 0 if step is None else 1000
     warmup = whole_number(warmup, "warmup", 0)
@@ -87,11 +88,11 @@ def metropolis(
     generator = as_generator(rng, "metropolis", density.signature(point), walk, chains, warmup)
     if walk is None:
         sampler = Chains(density, first_proposal(density, point), chains, generator)
-        sampler.tune()
+        tune(sampler)
     else:
         sampler = Chains(density, TProposal(point, np.diag(axis_widths(density, point)), 4), chains, generator)
-        sampler.walk, sampler.jump_share = walk, 0.0
-    points = density.as_given(sampler.sample(draws, warmup, persist=step is None, rows=rows))
+        sampler.walk, sampler.jump_share = Walk(walk), 0.0
+    points = density.as_given(sample(sampler, draws, warmup, persist=step is None, rows=rows))
     model = "Metropolis-Hastings with tuned proposals" if step is None else "Random-walk Metropolis"
     fit = MetropolisPosterior(points, labels, float(sampler.accepted.sum() / sampler.tried.sum()), model=model)
     if step is None and _is_doubtful(fit, sampler) and (reason := _uneven_width(density, points, labels)):
@@ -105,7 +106,7 @@ def _is_doubtful(fit: MetropolisPosterior, sampler: Chains) -> bool:
     """Chains that needed a second run can agree and all miss a neck. Slow tails are the sign of that."""
     if not fit.converged:
         return True
-    return bool(sampler.pivots) and np.min(ess(fit.points, "tail")) < max(ESS_LIMIT, np.prod(fit.shape) / 10)
+    return bool(sampler.rescale) and np.min(ess(fit.points, "tail")) < max(ESS_LIMIT, np.prod(fit.shape) / 10)
 
 
 def _uneven_width(density: Density, points: Array, labels: Sequence[str]) -> str | None:

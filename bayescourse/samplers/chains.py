@@ -15,11 +15,16 @@ from bayescourse.results.posterior import independent_shape
 
 State = TypeVar("State")
 THINNING = (1, 3, 9, 27)
+# Chains share the fixed cost of NumPy's calls. In a step of this size it is slight, and more only add warm-up.
+FLOATS_PER_STEP = 50_000
 
 
-def count_chains(draws: int, length: int = 250, most: int = 50) -> int:
-    """The most chains that get ``length`` draws each: a multiple of four, from 4 up to ``most``."""
-    return 4 * max(1, min(most, whole_number(draws, "draws") // length) // 4)
+def count_chains(draws: int, length: int = 250, most: int = 50, floats_each: int = 1) -> int:
+    """The most chains that get ``length`` draws each: a multiple of four, from 4 up to ``most``.
+
+    They are fewer if a step works on many numbers, ``floats_each``, for each chain.
+    """
+    return 4 * max(1, min(most, whole_number(draws, "draws") // length, FLOATS_PER_STEP // floats_each) // 4)
 
 
 def run_chains(

@@ -16,7 +16,8 @@ from bayescourse.results import diagnostics
 from bayescourse.results.estimate import Estimate
 from bayescourse.results.posterior import DEFAULT_DRAWS, Posterior
 from bayescourse.samplers.t_proposal import TProposal
-from bayescourse.samplers.tuning import Chains, first_proposal
+from bayescourse.samplers.tuning import first_proposal, tune_walk_and_t
+from bayescourse.samplers.walk_and_jump import Chains
 from bayescourse.warning import warn
 
 FEWEST_DRAWS = 200
@@ -74,9 +75,9 @@ def importance_sampling(
     require_memory(4 * draws * len(point), f"{draws:,} draws")
     generator = as_generator(rng, "importance sampling", density.signature(point))
     pilot = Chains(density, first_proposal(density, point), 40, generator)
-    pilot.tune_walk_and_t()
-    points = pilot.proposal.draw(draws, generator)
-    log_weights = density.in_blocks(points) - pilot.proposal.log_density(points)
+    tune_walk_and_t(pilot)
+    points = pilot.fitted.draw(draws, generator)
+    log_weights = density.in_blocks(points) - pilot.fitted.log_density(points)
     shares = special.softmax(log_weights)
     notes = []
     if shares.max() > max(0.01, 20 / draws):

@@ -5,24 +5,17 @@ from scipy import linalg, special
 
 from bayescourse.aliases import Array
 from bayescourse.priors.scale import InverseGamma, ScalePrior, Uniform
-from bayescourse.samplers.metropolis import accept
+from bayescourse.samplers.metropolis import State, Walk, metropolis_step
 
 METROPOLIS_STEPS = 4
+SMALL = 40  # columns; up to here one general solution for all chains is quicker than a triangular one for each
 
 
 def back_substitute(upper: Array, right: Array) -> Array:
-    """Solve ``upper @ x = right`` for each chain, looping over chains or columns, whichever is quicker."""
-    chains, size = right.shape
-    if size > 4 * chains:
-        pairs = zip(upper, right, strict=True)
-        return np.array([linalg.solve_triangular(*pair, check_finite=False) for pair in pairs])
-    # With the chains as the last axis, each operation runs along contiguous memory.
-    columns, x = upper.T.copy(), right.T.copy()
-    for j in reversed(range(size)):
-        solved, unsolved = x[j], x[:j]
-        solved /= columns[j, j]
-        unsolved -= columns[j, :j] * solved
-    return x.T
+    """Solve ``upper @ x = right`` for each chain."""
+    if right.shape[1] <= SMALL:
+        return np.linalg.solve(upper, right[..., None])[..., 0]
+    return np.array([linalg.solve_triangular(*pair, check_finite=False) for pair in zip(upper, right, strict=True)])
 
 
 def truncated_gamma(shape: float, bound: Array, rng: np.random.Generator, *, above: bool) -> Array:
@@ -43,11 +36,11 @@ def update_sigma(prior: ScalePrior, sigma: Array, squares: Array, n: int, rng: n
     if isinstance(prior, Uniform) and n > 1:
         return np.sqrt(squares / 2 / truncated_gamma((n - 1) / 2, squares / 2 / prior.high**2, rng, above=True))
 
-    def log_density(log_sigma: Array) -> Array:
-        return prior.log_density(log_sigma) - n * log_sigma - squares / 2 * np.exp(-2 * log_sigma)
+    def evaluate(points: Array) -> State:
+        log_sigma = points[:, 0]
+        return State(points, prior.log_density(log_sigma) - n * log_sigma - squares / 2 * np.exp(-2 * log_sigma))
 
-    current = np.log(sigma)
+    state, walk = evaluate(np.log(sigma)[:, None]), Walk(np.array([[1.5 / np.sqrt(n)]]))
     for _ in range(METROPOLIS_STEPS):
-        proposal = current + 1.5 / np.sqrt(n) * rng.standard_normal(len(sigma))
-        current = np.where(accept(log_density(proposal) - log_density(current), rng), proposal, current)
-    return np.exp(current)
+        state, _ = metropolis_step(state, evaluate, walk, rng)
+    return np.exp(state.points[:, 0])

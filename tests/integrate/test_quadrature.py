@@ -63,6 +63,17 @@ def test_draws_follow_both_humps():
     assert test.pvalue > 0.001
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_each_draw_comes_from_its_own_problem(side):
+    rng = np.random.default_rng(1)
+    mean, sd, which = rng.uniform(0, 5, 300), rng.uniform(0.01, 3, 300), rng.integers(300, size=(4, 10_000))
+    x = draw(normal, mean, sd, centre=mean, width=sd, side=side, which=which, size=which.shape, rng=rng)
+    lowest = -mean[which] / sd[which] if side else -np.inf
+    assert (
+        stats.kstest(stats.truncnorm.cdf(x, lowest, np.inf, mean[which], sd[which]).ravel(), "uniform").pvalue > 0.001
+    )
+
+
 def test_draws_from_a_half_line():
     x = draw(normal, 30, 1, centre=30, side=-1, size=40_000, rng=np.random.default_rng(1))
     assert stats.kstest(x, stats.truncnorm(-np.inf, -30, loc=30).cdf).pvalue > 0.001

@@ -9,7 +9,8 @@ from bayescourse.integrate.density import Density
 from bayescourse.results.diagnostics import ConvergenceWarning, ess, mcse
 from bayescourse.samplers.t_mixture import TMixture
 from bayescourse.samplers.t_proposal import TProposal
-from bayescourse.samplers.tuning import Chains, first_proposal
+from bayescourse.samplers.tuning import first_proposal, sample, tune
+from bayescourse.samplers.walk_and_jump import Chains
 
 
 def assert_follows(draws, truth):
@@ -79,9 +80,9 @@ def test_a_skewed_posterior_gets_a_mixture_and_stays_exact():
     truth, rng = stats.loggamma(0.5), np.random.default_rng(10)
     density = Density(lambda x: truth.logpdf(x).sum(axis=1), batch=True)
     chains = Chains(density, first_proposal(density, np.zeros(2)), 40, rng)
-    chains.tune()
-    assert isinstance(chains.jumps, TMixture)
-    assert_follows(chains.sample(20_000)[..., 0], truth)
+    tune(chains)
+    assert isinstance(chains.jump, TMixture)
+    assert_follows(sample(chains, 20_000)[..., 0], truth)
 
 
 def test_a_fixed_step_has_the_textbook_acceptance_rate():

@@ -3,25 +3,23 @@
 A state has one row for each chain: the coefficients, sigma and lambda.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
 from bayescourse.aliases import Array
 from bayescourse.data.validation import require_memory
 from bayescourse.design.factorisation import Factorisation
-from bayescourse.models.lasso.systems import Tall, system_for
+from bayescourse.models.lasso.systems import Tall, Wide, system_for
 from bayescourse.models.penalised import Spectrum
 from bayescourse.priors.penalty import PenaltyPrior, UnscaledLaplace
 from bayescourse.samplers.chains import count_chains, run_chains
 from bayescourse.samplers.full_conditionals import truncated_gamma, update_sigma
-from bayescourse.samplers.metropolis import accept
+from bayescourse.samplers.metropolis import State, Walk, metropolis_step
 
 # A Laplace with rate lambda has the variance of a normal with precision lambda² / 2.
 RIDGE_RATIO = 2.0
-FLOATS_PER_STEP = 50_000
-# A large slope draws a large variance, which draws a large slope again. Overrelaxation (Adler, 1981) offsets
-# that: each sweep's normal noise has this correlation with the last's. Much more would slow the tails.
-OVERRELAXATION = -0.3
 
 
 def draw_variances(sizes: Array, rng: np.random.Generator) -> Array:
@@ -34,67 +32,101 @@ def draw_variances(sizes: Array, rng: np.random.Generator) -> Array:
     return np.where(rng.random(sizes.shape) * (larger + sizes) <= larger, larger, sizes**2 / larger)
 
 
+class GammaJump(NamedTuple):
+    """Proposes the log of a gamma variable, with its own ``peak`` for each chain."""
+
+    shape: float
+    peak: Array
+
+    def propose(self, points: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        proposed = np.log(rng.standard_gamma(self.shape, len(points)) * self.peak / self.shape)
+        return proposed, self.shape * (points - proposed - (np.exp(points) - np.exp(proposed)) / self.peak)
+
+
+class Factorised(NamedTuple):
+    """A Metropolis state of log lambda, with the Cholesky factor from which its density came."""
+
+    points: Array
+    log_density: Array
+    root: Array
+
+
 def _update_penalty(prior: PenaltyPrior, penalty: Array, total: Array, p: int, rng: np.random.Generator) -> Array:
     """Update lambda given ``total``, the sum of abs(slope) / sigma, from a gamma with the same peak."""
     shape, rate = p + 2 * prior.shape, prior.rate_given(penalty**2, rng)
-    peak = 2 * shape / (total + np.sqrt(total**2 + 8 * rate * shape))
-    proposal = rng.standard_gamma(shape, len(total)) * peak / shape
-    return np.where(accept(rate * ((penalty - peak) ** 2 - (proposal - peak) ** 2), rng), proposal, penalty)
+
+    def evaluate(log_penalty: Array) -> State:
+        return State(log_penalty, shape * log_penalty - total * np.exp(log_penalty) - rate * np.exp(2 * log_penalty))
+
+    jump = GammaJump(shape, 2 * shape / (total + np.sqrt(total**2 + 8 * rate * shape)))
+    return np.exp(metropolis_step(evaluate(np.log(penalty)), evaluate, jump, rng)[0].points)
+
+
+def _walk_penalty(
+    system: Tall | Wide,
+    df: int,
+    prior: PenaltyPrior,
+    walk: Walk,
+    variances: Array,
+    penalty: Array,
+    rng: np.random.Generator,
+) -> tuple[Array, Array]:
+    """Update lambda with the slopes and sigma integrated out. Also return the Cholesky factor at the new lambda."""
+    prepared = system.prepare(variances)
+
+    def evaluate(points: Array) -> Factorised:
+        squared = np.exp(2 * points[:, 0])
+        root = system.factorise(prepared, squared)
+        misfit = system.log_determinant(root, squared) + df * np.log(system.squares(root))
+        return Factorised(points, prior.log_density(2 * points[:, 0]) - misfit / 2, root)
+
+    state = evaluate(np.log(penalty)[:, None])
+    for _ in range(2):
+        state, _ = metropolis_step(state, evaluate, walk, rng)
+    return np.exp(state.points[:, 0]), state.root
 
 
 def _count_chains(draws: int, n: int, p: int) -> int:
     require_memory(24 * min(n, p) * p, f"A lasso with {n:,} rows and {p:,} predictors", "Use ridge, or fewer columns.")
-    return count_chains(draws, length=200, most=int(np.clip(FLOATS_PER_STEP / p**2, 4, 50)))
+    return count_chains(draws, length=200, floats_each=p**2)
 
 
-def sample_scaled(spectrum: Spectrum, prior: PenaltyPrior | float, draws: int, rng: np.random.Generator) -> Array:
+def _plan(spectrum: Spectrum, prior: PenaltyPrior, chains: int, rng: np.random.Generator) -> tuple[Array, Walk | None]:
+    """Ridge's exact posterior, widened, says where lambda should start, and whether it needs a random walk."""
+    grid, gains = spectrum.log_penalties(prior.typical / RIDGE_RATIO), spectrum.gains
+    heights = spectrum.log_evidence(grid) + prior.log_density(grid + np.log(RIDGE_RATIO))
+    starts = np.sqrt(RIDGE_RATIO * np.exp(rng.choice(grid, chains, p=special.softmax(heights / 2))))
+    # Where the prior outweighs the data, lambda and the slopes hold each other still. The walk sets them free.
+    learnt = np.sum(gains**2 / (gains**2 + np.exp(grid)[:, None]), axis=1) / spectrum.factor.p
+    chances = special.softmax(heights)
+    if chances[learnt < 0.4].sum() > 1e-4 or 2 * len(gains) > spectrum.df:
+        return starts, Walk(np.array([[0.02 + np.sqrt(chances @ (grid - chances @ grid) ** 2)]]))
+    return starts, None
+
+
+def sample_scaled(spectrum: Spectrum, penalty: PenaltyPrior | float, draws: int, rng: np.random.Generator) -> Array:
     """Park and Casella's model on standardised data. A fixed lambda is left out of the result."""
     p, df, gains = spectrum.factor.p, spectrum.df, spectrum.gains
-    chains, walk = _count_chains(draws, spectrum.factor.n, p), 0.0
-    if isinstance(prior, float):
-        starts = np.full(chains, prior**2 / RIDGE_RATIO)
-    else:
-        # Ridge's exact posterior, widened, says where to start.
-        grid, heights = spectrum.scan(prior, RIDGE_RATIO)
-        starts, chances = np.exp(rng.choice(grid, chains, p=special.softmax(heights / 2))), special.softmax(heights)
-        # Where the prior outweighs the data, lambda and the slopes hold each other still. A random walk
-        # on lambda with the slopes integrated out sets them free.
-        learnt = np.sum(gains**2 / (gains**2 + np.exp(grid)[:, None]), axis=1) / p
-        if chances[learnt < 0.4].sum() > 1e-4 or 2 * len(gains) > df:
-            walk = 0.02 + np.sqrt(chances @ (grid - chances @ grid) ** 2)
-    guess = gains * spectrum.gaps / (gains**2 + np.median(starts)) @ spectrum.directions
+    chains, prior = _count_chains(draws, spectrum.factor.n, p), None if isinstance(penalty, float) else penalty
+    starts, walk = _plan(spectrum, prior, chains, rng) if prior else (np.full(chains, penalty), None)
+    guess = gains * spectrum.gaps / (gains**2 + np.median(starts) ** 2 / RIDGE_RATIO) @ spectrum.directions
     system = system_for(gains[:, None] * spectrum.directions, spectrum.gaps, spectrum.rss, guess)
 
-    def log_posterior(root: Array, penalty: Array, prior: PenaltyPrior) -> Array:
-        misfit = system.log_determinant(root, penalty**2) + df * np.log(system.squares(root))
-        return prior.log_density(2 * np.log(penalty)) - misfit / 2
-
-    def sweep(variances: Array, penalty: Array, last: Array | None = None) -> Array:
-        prepared = system.prepare(variances)
-        root = system.factorise(prepared, penalty**2)
-        if walk and not isinstance(prior, float):
-            for _ in range(2):
-                proposal = penalty * np.exp(walk * rng.standard_normal(chains))
-                other = system.factorise(prepared, proposal**2)
-                moves = accept(log_posterior(other, proposal, prior) - log_posterior(root, penalty, prior), rng)
-                penalty, root[moves] = np.where(moves, proposal, penalty), other[moves]
-        sigma = np.sqrt(system.squares(root) / rng.chisquare(df, chains))
-        if last is None or walk or not isinstance(system, Tall):
-            slopes = system.draw(root, variances / penalty[:, None] ** 2, sigma, rng)
+    def sweep(variances: Array, penalty: Array) -> Array:
+        if prior and walk:
+            penalty, root = _walk_penalty(system, df, prior, walk, variances, penalty, rng)
         else:
-            before = system.to_noise(root, last[:, :p]) / last[:, p, None]
-            noise = rng.normal(0, (1 - OVERRELAXATION**2) ** 0.5, before.shape) + OVERRELAXATION * before
-            slopes = system.from_noise(root, sigma[:, None] * noise)
-        return np.column_stack([slopes, sigma, penalty])
+            root = system.factorise(system.prepare(variances), penalty**2)
+        sigma = np.sqrt(system.squares(root) / rng.chisquare(df, chains))
+        return np.column_stack([system.draw(root, variances / penalty[:, None] ** 2, sigma, rng), sigma, penalty])
 
     def step(state: Array) -> Array:
         sizes, penalty = np.abs(state[:, :p]) / state[:, p, None], state[:, -1]
-        if not isinstance(prior, float):
+        if prior:
             penalty = _update_penalty(prior, penalty, sizes.sum(axis=1), p, rng)
-        return sweep(draw_variances(sizes * penalty[:, None], rng), penalty, state)
+        return sweep(draw_variances(sizes * penalty[:, None], rng), penalty)
 
-    start = sweep(rng.exponential(2, (chains, p)), np.sqrt(RIDGE_RATIO * starts))
-    width = p + 1 if isinstance(prior, float) else p + 2
+    start, width = sweep(rng.exponential(2, (chains, p)), starts), p + 2 if prior else p + 1
     return run_chains(step, start, lambda state: state[:, :width], draws=draws, warmup=25 if chains > 20 else 100)
 
 

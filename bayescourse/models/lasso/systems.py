@@ -31,7 +31,7 @@ class Tall:
         chains, p = prepared.shape
         precisions = prepared * divisor[:, None]
         matrix = np.repeat(self.products[None], chains, axis=0)
-        matrix.reshape(chains, -1)[:, : -1 : p + 2] += precisions
+        matrix[:, np.arange(p), np.arange(p)] += precisions
         matrix[:, p, :p] -= precisions * self.guess
         matrix[:, p, p] += precisions @ self.guess**2 * PADDING
         return np.linalg.cholesky(matrix)
@@ -46,15 +46,8 @@ class Tall:
 
     def draw(self, root: Array, variances: Array, sigma: Array, rng: np.random.Generator) -> Array:
         """The coefficients given everything else."""
-        return self.from_noise(root, sigma[:, None] * rng.standard_normal(variances.shape))
-
-    def from_noise(self, root: Array, noise: Array) -> Array:
-        """Turn independent Normal(0, sigma²) variables into a draw of the coefficients."""
+        noise = sigma[:, None] * rng.standard_normal(variances.shape)
         return self.guess + back_substitute(root[:, :-1, :-1].swapaxes(1, 2), root[:, -1, :-1] + noise)
-
-    def to_noise(self, root: Array, coefficients: Array) -> Array:
-        """The inverse of ``from_noise``."""
-        return ((coefficients - self.guess)[:, None] @ root[:, :-1, :-1])[:, 0] - root[:, -1, :-1]
 
 
 class Wide:
@@ -71,11 +64,11 @@ class Wide:
         """The Cholesky factor of the covariance of y over sigma², bordered by y."""
         chains, n = len(prepared), len(self.y)
         matrix = np.zeros((chains, n + 1, n + 1))
-        np.divide(prepared, divisor[:, None, None], out=matrix[:, :n, :n])
+        matrix[:, :n, :n] = prepared / divisor[:, None, None]
         # The corner is never read, and need only keep the matrix positive definite.
         matrix[:, n, :n], matrix[:, n, n] = self.y, 2 * self.y @ self.y
-        diagonal = matrix.reshape(chains, -1)[:, :: n + 2]
-        diagonal[:] = diagonal * PADDING + 1
+        diagonal = np.arange(n + 1)
+        matrix[:, diagonal, diagonal] = matrix[:, diagonal, diagonal] * PADDING + 1
         return np.linalg.cholesky(matrix)
 
     def squares(self, root: Array) -> Array:

@@ -7,20 +7,21 @@ prior are integrated out first, by projecting their columns out of the design.
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy import linalg, special
 
 from bayescourse.aliases import Array
 from bayescourse.design.factorisation import Factorisation
-from bayescourse.integrate import quadrature
+from bayescourse.integrate.marginal import Marginal
 from bayescourse.models.linear.posterior import LinearPosterior
 from bayescourse.models.stated_prior import require_proper_posterior
-from bayescourse.priors import Independent, InverseGamma, Uniform
+from bayescourse.priors import Independent, InverseGamma
 from bayescourse.priors.scale import report_pressure
+from bayescourse.results.blocks import fill, pooled
 from bayescourse.results.posterior import IMPROPER_PRIOR
 from bayescourse.samplers.evidence import MarginalLikelihood
+from bayescourse.special import log_normal
 
 
 def _singular_values(matrix: Array) -> tuple[Array, Array, Array]:
@@ -63,36 +64,28 @@ class Diagonalised:
         mean, root = mean + flat_root @ seen.T @ (c - A @ mean), root - flat_root @ seen.T @ A @ root
         return cls(factor, prior, mean, root @ V, gains, gaps, flat_root)
 
-    def log_joint(self, log_sigma: Array, origin: float = 0.0) -> Array:
-        """log p(y, log sigma), with the coefficients integrated out and log sigma measured from ``origin``."""
-        log_sigma = origin + log_sigma
-        n, variance = self.factor.n - self.flat_root.shape[1], np.exp(2 * log_sigma)
-        spread = variance[..., None] + self.gains**2
-        along = np.sum(np.log(spread) + self.gaps**2 / spread, axis=-1)
-        across = 2 * (n - len(self.gains)) * log_sigma + self.factor.rss / variance
-        return self.prior.sigma.log_density(log_sigma) - 0.5 * (n * np.log(2 * np.pi) + along + across)
+    def log_joint(self, log_sigma: Array) -> Array:
+        """log p(y, log sigma), with the coefficients integrated out."""
+        variance = np.exp(2 * log_sigma)
+        along = log_normal(self.gaps, 0, np.sqrt(variance[..., None] + self.gains**2)).sum(axis=-1)
+        # The residuals that no coefficient can change enter only through their mean square.
+        residuals = self.factor.n - self.flat_root.shape[1] - len(self.gains)
+        across = residuals * log_normal(0, 0, np.exp(log_sigma)) - self.factor.rss / variance / 2
+        return self.prior.sigma.log_density(log_sigma) + along + across
 
-    def locate_sigma(self) -> tuple[float, float]:
-        """The best log sigma, and a width that reaches the second mode that a conflicting prior can make."""
-        n, typical = self.factor.n, self.prior.sigma.typical
-        least, most = np.sqrt(self.factor.rss / n), np.sqrt(self.factor.rss + self.gaps @ self.gaps)
-        scan = np.linspace(np.log(min(least or typical, typical)) - 3, np.log(max(most, typical)) + 3, 300)
-        with np.errstate(over="ignore"):
-            heights = np.r_[-np.inf, self.log_joint(scan), -np.inf]
-        peaks = scan[(heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])]
-        return scan[heights.argmax() - 1], max(np.ptp(peaks) / 10, scan[1] - scan[0], (2 * n) ** -0.5)
+    def log_sigma(self) -> Marginal:
+        """The posterior of log sigma. A prior that conflicts with the data can give it a second mode."""
+        rss, prior = self.factor.rss, self.prior.sigma
+        least = min(np.sqrt(rss / self.factor.n) or prior.typical, prior.typical)
+        most = max(np.sqrt(rss + self.gaps @ self.gaps), prior.typical)
+        return Marginal(self.log_joint, np.linspace(np.log(least) - 3, np.log(most) + 3, 300), np.log(prior.high))
 
     def draw_coefficients(self, sigma: Array, rng: np.random.Generator) -> Array:
-        """One draw of the coefficients for each sigma, shaped like ``sigma`` with one more axis."""
-        flat, z = sigma.ravel(), rng.standard_normal((len(self.gains), sigma.size))
-        for row, gain, gap in zip(z, self.gains, self.gaps, strict=True):
-            spread = flat**2 + gain**2
-            row[:] = (gain * gap + flat * np.sqrt(spread) * row) / spread
-        coefficients = self.directions @ z
-        coefficients += self.mean[:, None]
-        if self.flat_root.size:
-            coefficients += self.flat_root @ (flat * rng.standard_normal((self.flat_root.shape[1], sigma.size)))
-        return coefficients.T.reshape(*sigma.shape, -1)
+        """One draw of the coefficients for each row of the column ``sigma``."""
+        spread = sigma**2 + self.gains**2
+        noise, flat = np.hsplit(sigma * rng.standard_normal((len(sigma), len(self.mean))), [len(self.gains)])
+        z = self.gains * self.gaps / spread + noise / np.sqrt(spread)
+        return self.mean + z @ self.directions.T + flat @ self.flat_root.T
 
 
 class IndependentPriorPosterior(LinearPosterior):
@@ -100,32 +93,26 @@ class IndependentPriorPosterior(LinearPosterior):
 
     def __init__(self, model: Diagonalised, shape: tuple[int, int], rng: np.random.Generator) -> None:
         self._model, prior = model, model.prior.sigma
-        centre, width = model.locate_sigma()
-        # A bounded prior makes the integral one over a half-line that ends at the bound.
-        origin, side = (np.log(prior.high), -1) if isinstance(prior, Uniform) else (0.0, 0)
-        log_joint = partial(model.log_joint, origin=origin)
+        design, marginal = model.factor.design, model.log_sigma()
         try:
-            x = quadrature.draw(log_joint, size=shape, rng=rng, centre=centre - origin, width=width, side=side)
+            sigma = np.exp(marginal.draw(shape, rng))
         except ValueError as error:
             raise ValueError(
                 "The posterior of sigma cannot be computed, as happens when a prior is far out of scale with the data. "
-                f"Check that {prior} and the coefficients' prior suit the units of {model.factor.design.response!r}."
+                f"Check that {prior} and the coefficients' prior suit the units of {design.response!r}."
             ) from error
-        sigma = np.exp(origin + x)
-        notes = report_pressure(prior, sigma, "sigma")
-        design = model.factor.design
-        evidence = partial(quadrature.log_integral, log_joint, centre=centre - origin, width=width, side=side)
+        coefficients = np.empty((*shape, len(model.mean)))
         super().__init__(
             design,
-            model.draw_coefficients(sigma, rng),
+            fill(coefficients, lambda at: model.draw_coefficients(pooled(sigma)[at], rng), "Drawing"),
             {"sigma": sigma},
             model="Normal linear model, independent priors",
             rng=rng,
             independent=True,
-            log_marginal_likelihood=evidence if model.prior.is_proper(design) else IMPROPER_PRIOR,
+            log_marginal_likelihood=marginal.log_integral if model.prior.is_proper(design) else IMPROPER_PRIOR,
             without_mean=model.prior.lacking_moment(design, 1),
             without_sd=model.prior.lacking_moment(design, 2),
-            notes=notes,
+            notes=report_pressure(prior, sigma, "sigma"),
         )
 
     def chib(self) -> MarginalLikelihood:

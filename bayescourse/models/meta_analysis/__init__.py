@@ -20,7 +20,8 @@ from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, independent_shape
 from bayescourse.samplers.chains import count_chains
 from bayescourse.samplers.t_proposal import TProposal
-from bayescourse.samplers.tuning import Chains
+from bayescourse.samplers.tuning import sample, tune
+from bayescourse.samplers.walk_and_jump import Chains
 
 LOG_TAU_RANGE = 100.0  # either side of the standard errors; τ² would overflow not far beyond
 # The default prior on τ. Its tail is heavier than the Cauchy's, so that two studies that disagree can overrule it.
@@ -191,8 +192,8 @@ def _mixture(
     )
     draws = shape[0] * shape[1]
     chains = Chains(Density(log_density, batch=True), region, count_chains(draws), rng)
-    chains.tune()
-    mu, log_tau, logit = np.moveaxis(chains.sample(draws, warmup=100), -1, 0)
+    tune(chains)
+    mu, log_tau, logit = np.moveaxis(sample(chains, draws, warmup=100), -1, 0)
     note = (
         f"mu and tau describe the real effects. Their priors' scales are {mu_sd:.3g} and {tau_scale:.3g}; "
         "wider ones would make small effects look more like nulls."

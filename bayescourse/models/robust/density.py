@@ -12,7 +12,6 @@ from bayescourse.aliases import Array
 from bayescourse.design.factorisation import ROUNDING
 from bayescourse.design.matrix import Design
 from bayescourse.priors import Independent, InverseGamma
-from bayescourse.priors.scale import FlatInLog
 from bayescourse.results.captions import two_valued_response
 from bayescourse.samplers.full_conditionals import back_substitute
 
@@ -74,10 +73,7 @@ class TModel:
 
     def squared_errors(self, points: Array) -> Array:
         """Squared residuals over sigma², shaped (point, row)."""
-        multipliers = points * np.exp(-points[:, -1:])
-        multipliers[:, -1] = -np.exp(-points[:, -1])
-        errors = multipliers @ self.columns
-        return np.square(errors, out=errors)
+        return (self.residuals(points[:, :-1]) * np.exp(-points[:, -1:])) ** 2
 
     def log_sigma_prior(self, log_sigma: Array) -> Array | float:
         """The log prior density of the scaled log sigma."""
@@ -85,9 +81,8 @@ class TModel:
 
     def log_density(self, points: Array) -> Array:
         """The log posterior, up to a constant, with the weights integrated out."""
-        terms = self.squared_errors(points)
-        terms /= self.df
-        likelihood = -(self.df + 1) / 2 * np.log1p(terms, out=terms).sum(axis=1) - self.n * points[:, -1]
+        terms = np.log1p(self.squared_errors(points) / self.df)
+        likelihood = -(self.df + 1) / 2 * terms.sum(axis=1) - self.n * points[:, -1]
         gaps = self.prior_rows[:, -1] - points[:, :-1] @ self.prior_rows[:, :-1].T
         return likelihood + self.log_sigma_prior(points[:, -1]) - 0.5 * np.sum(gaps**2, axis=1)
 
@@ -100,7 +95,7 @@ class TModel:
 
 
 def find_modes(model: TModel, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """The modes that matter: each one's point, the matrix that whitens points around it, and its log mass.
+    """The modes that matter: each one's point, a square root of the covariance around it, and its log mass.
 
     Outlying predictors or clusters can make several. The EM algorithm climbs from many starts at once.
     """
@@ -126,7 +121,7 @@ def find_modes(model: TModel, rng: np.random.Generator) -> tuple[Array, Array, A
         is_new = all(np.sum((whiten[i] @ (points[j] - points[i])) ** 2) > 1 for i in kept)
         if is_new and log_mass[j] > log_mass.max() - NEGLIGIBLE_LOG_MASS:
             kept.append(j)
-    return points[kept], whiten[kept], log_mass[kept]
+    return points[kept], np.linalg.inv(whiten[kept]), log_mass[kept]
 
 
 def _whitener(model: TModel, point: Array, factor: Array) -> Array:
@@ -178,7 +173,7 @@ def refuse_exact_subset(model: TModel, points: Array) -> None:
     df (n - m) - (m - k), and the power must be positive. A prior that is flat near zero adds one to it.
     """
     n, k, power = model.n, model.k, 0
-    if model.prior is not None and not isinstance(model.prior.sigma, FlatInLog):
+    if model.prior is not None and model.prior.sigma.is_proper:
         if isinstance(model.prior.sigma, InverseGamma):
             return
         k, power = int(np.linalg.matrix_rank(model.columns[:-1])), 1

@@ -4,11 +4,13 @@ import numpy as np
 
 from bayescourse.aliases import Array
 from bayescourse.models.robust.density import TModel, find_modes
+from bayescourse.results.blocks import blocks
 from bayescourse.samplers.chains import count_chains, run_chains
 from bayescourse.samplers.full_conditionals import back_substitute, update_sigma
-from bayescourse.samplers.metropolis import accept
+from bayescourse.samplers.metropolis import State, metropolis_step
+from bayescourse.samplers.t_mixture import TMixture
+from bayescourse.samplers.t_proposal import TProposal
 
-FLOATS_PER_STEP = 40_000
 MANY_ROWS = 500
 STEPS_PER_SWEEP = 20
 
@@ -33,66 +35,35 @@ def gibbs_sweep(model: TModel, points: Array, rng: np.random.Generator) -> Array
     return np.column_stack([coefficients, np.log(sigma)])
 
 
-class Jumps:
-    """Independence Metropolis steps, proposed from a mixture with one t distribution at each mode."""
-
-    def __init__(self, model: TModel, rng: np.random.Generator) -> None:
-        self.model, self.rng = model, rng
-        self.modes, self.whiten, log_mass = find_modes(model, rng)
-        self.colour = np.linalg.inv(self.whiten)
-        # The masses are rough, so every mode keeps a fair share of the proposals.
-        shares = np.exp(log_mass - log_mass.max()) + 0.1
-        self.shares = shares / shares.sum()
-        self.log_heights = np.log(self.shares) + np.linalg.slogdet(self.whiten)[1]
-        self.tail_df = max(4.0, model.n**0.5 / 2)
-        self.last: tuple[Array | None, Array] = None, np.empty(0)
-
-    def propose(self, chains: int) -> Array:
-        """One point from the mixture for each chain."""
-        which = self.rng.choice(len(self.modes), chains, p=self.shares)
-        z = self.rng.standard_normal((chains, self.modes.shape[1]))
-        z *= np.sqrt(self.tail_df / self.rng.chisquare(self.tail_df, (chains, 1)))
-        return self.modes[which] + np.einsum("cij,cj->ci", self.colour[which], z)
-
-    def log_importance(self, points: Array) -> Array:
-        """The log of the posterior's density over the mixture's."""
-        distances = np.sum(((points - self.modes[:, None]) @ self.whiten.swapaxes(1, 2)) ** 2, axis=2)
-        falls = (self.tail_df + points.shape[1]) / 2 * np.log1p(distances / self.tail_df)
-        return self.model.log_density(points) - np.logaddexp.reduce(self.log_heights[:, None] - falls)
-
-    def step(self, points: Array) -> Array:
-        """Offer each chain one jump."""
-        current = self.last[1] if points is self.last[0] else self.log_importance(points)
-        proposals = self.propose(len(points))
-        proposed = self.log_importance(proposals)
-        moves = accept(proposed - current, self.rng)
-        points = np.where(moves[:, None], proposals, points)
-        self.last = points, np.where(moves, proposed, current)
-        return points
-
-
 def sample(model: TModel, draws: int, rng: np.random.Generator) -> Array:
     """Points from the posterior, shaped (chain, draw, coefficients and log sigma)."""
-    chains = count_chains(draws, length=200, most=int(np.clip(FLOATS_PER_STEP / model.columns.size, 4, 50)))
-    jumps = Jumps(model, rng)
-    start = jumps.propose(chains)
-    start[:, -1] = np.where(np.isfinite(model.log_density(start)), start[:, -1], jumps.modes[0, -1])
-    many_rows = model.n >= MANY_ROWS
-    steps_per_sweep = _steps_per_sweep(model, jumps) if many_rows else 1
+    modes, roots, log_mass = find_modes(model, rng)
+    parts = [TProposal(mode, root, df=max(4.0, model.n**0.5 / 2)) for mode, root in zip(modes, roots, strict=True)]
+    # The masses are rough, so every mode keeps a fair share of the proposals.
+    shares = np.exp(log_mass - log_mass.max()) + 0.1
+    jump = TMixture(parts, shares / shares.sum())
+    steps_per_sweep = _steps_per_sweep(model, jump, rng)
 
-    def step(points: Array) -> Array:
-        if many_rows or len(jumps.modes) > 1:
-            points = jumps.step(points)
-        return points if rng.integers(steps_per_sweep) else gibbs_sweep(model, points, rng)
+    def evaluate(points: Array) -> State:
+        return State(points, model.log_density(points))
 
-    return run_chains(step, start, lambda points: points, draws=draws, warmup=30)
+    def step(state: State) -> State:
+        state, _ = metropolis_step(state, evaluate, jump, rng)
+        return state if rng.integers(steps_per_sweep) else evaluate(gibbs_sweep(model, state.points, rng))
+
+    start = jump.draw(count_chains(draws, length=200, floats_each=model.columns.size), rng)
+    start[:, -1] = np.where(np.isfinite(model.log_density(start)), start[:, -1], modes[0, -1])
+    return run_chains(step, evaluate(start), lambda state: state.points, draws=draws, warmup=30)
 
 
-def _steps_per_sweep(model: TModel, jumps: Jumps) -> int:
+def _steps_per_sweep(model: TModel, jump: TMixture, rng: np.random.Generator) -> int:
     """Where the posterior is nearly normal, a jump does more than a sweep for far less work."""
-    log_ratios = np.concatenate([jumps.log_importance(jumps.propose(4)) for _ in range(15)])
-    if not np.isfinite(log_ratios).all() or log_ratios.std() > 0.8:
+    if model.n < MANY_ROWS:
+        return 1
+    points = jump.draw(60, rng)
+    heights = np.concatenate([model.log_density(points[at]) for at in blocks(len(points), model.n)])
+    if not np.isfinite(heights).all() or np.std(heights - jump.log_density(points)) > 0.8:
         return 1
     # A coefficient that rests on a few rows has heavy tails, which only sweeps explore.
-    leverage = np.sum((jumps.colour[0, :-1].T @ model.columns[:-1]) ** 2, axis=0) / np.exp(2 * jumps.modes[0, -1])
+    leverage = np.sum((jump.roots[0, :-1].T @ model.columns[:-1]) ** 2, axis=0) / np.exp(2 * jump.centres[0, -1])
     return STEPS_PER_SWEEP if leverage.max() < 0.2 else 2

@@ -1,6 +1,5 @@
 """Every subset of a regression's terms: Bayes factors, inclusion probabilities and model averaging."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -149,13 +148,10 @@ class Subsets(Tabulated):
         generator = as_generator(rng, "all subsets", self.design, self._scale, self._log_prior)
         shape = independent_shape(draws, factor.p + 2)
         chosen = generator.choice(len(self), shape[0] * shape[1], p=self.probabilities)
-        models, counts = np.unique(chosen, return_counts=True)
+        models, which, counts = np.unique(chosen, return_inverse=True, return_counts=True)
         positions = np.split(np.argsort(chosen, kind="stable"), np.cumsum(counts)[:-1])
-        g, variance = np.empty((2, chosen.size))
-        for block in np.array_split(np.arange(len(models)), math.ceil(len(models) / 100)):
-            at, which = np.concatenate([positions[i] for i in block]), np.repeat(block - block[0], counts[block])
-            odds, sizes = self._odds[models[block]], self._tree.sizes[models[block]]
-            g[at], variance[at] = jzs.draw_g_and_variance(odds, factor.n, sizes, self._scale, which, generator)
+        odds, sizes = self._odds[models], self._tree.sizes[models]
+        g, variance = jzs.draw_g_and_variance(odds, factor.n, sizes, self._scale, which, generator)
         slopes = np.zeros((chosen.size, factor.p))
         term_of_column = np.repeat(np.arange(len(self.terms)), [width for width, _ in self._tree.steps])
         for model, at in progress(zip(models, positions, strict=True), "Models", len(models)):
