@@ -19,7 +19,7 @@ from bayescourse.samplers.walk_and_jump import JUMP, WALK, Chains, Rescale
 TUNING_ROUNDS = 12
 GOOD_ENOUGH = 0.85
 # Nothing is known of a user's density, and chains that are slow in its bulk may never see its tails.
-EFFICIENCY = 0.25
+EFFICIENCY = 1 / 3
 
 
 def first_proposal(density: Density, start: Array) -> TProposal:
