@@ -1,8 +1,8 @@
-"""Exact integration and independent draws for one or two hyperparameters.
+"""Exact integration and independent draws for two hyperparameters.
 
 Parameters must range over the whole line, as logarithms and logits do. Each axis is an even lattice bent
 by sinh, so that nodes are close at the peak and far apart in the tails. For a smooth density the plain sum
-over such a lattice converges faster than any power of its spacing. In two dimensions every row has its own
+over such a lattice converges faster than any power of its spacing. Every row has its own
 centre and width, which straightens a funnel.
 """
 
@@ -16,6 +16,7 @@ from scipy.interpolate import CubicSpline
 DEPTH = 28.0  # the grid ends where the log density is this far below its peak
 FINER = 8  # draws come from an interpolated lattice that is this much finer
 MAX_NODES = 1025  # along each axis
+LogDensity = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Rows = tuple[np.ndarray, np.ndarray]  # the centre and width of the inner parameter in each row
 
 
@@ -33,8 +34,6 @@ class Lattice:
 
     def improved(self, weights: np.ndarray, noise: float) -> "Lattice":
         """A longer or finer lattice if `weights`, with this axis first, call for one."""
-        if len(weights) == 1:
-            return self
         low, high = weights[[0, -1]].max(axis=1) > np.exp(-DEPTH) * weights.max()
         if low or high:
             return Lattice(self.first - 2 * low, self.last + 2 * high, self.spacing)
@@ -58,8 +57,7 @@ def _bend(position: np.ndarray) -> np.ndarray:
 class AdaptedGrid:
     """Nodes and weights for a posterior: the mean of ``g`` is ``(weights * g(outer, inner)).sum()``.
 
-    `outer` is a column; `inner` and `weights` have a row for each of its values. With one parameter they
-    have a single column, and `inner` means nothing.
+    `outer` is a column; `inner` and `weights` have a row for each of its values.
     """
 
     outer: np.ndarray
@@ -76,8 +74,7 @@ class AdaptedGrid:
         (fine_down, to_down), (fine_across, to_across) = down.finer(), across.finer()
         # Interpolating the square root keeps the density positive and copes with zeros.
         root = to_down @ np.sqrt(self.weights) @ to_across.T
-        counts = rng.multinomial(count, (root**2).ravel() / (root**2).sum())
-        cells = rng.permutation(np.repeat(np.arange(root.size), counts))
+        cells = rng.choice(root.size, count, p=(root**2).ravel() / (root**2).sum())
         row, column = np.divmod(cells, root.shape[1])
         jitter = rng.uniform(-0.5, 0.5, (2, count)) / FINER
         position = fine_down[row] + down.spacing * jitter[0]
@@ -87,42 +84,22 @@ class AdaptedGrid:
         return self.peak[0] + self.peak[1] * _bend(position), inner
 
 
-def adapt_1d(log_density: Callable[[np.ndarray], np.ndarray], near: float = 0.0) -> AdaptedGrid:
-    """The grid for a log density that maps a vector of values to a vector. It may have several modes."""
-    return _adapt(
-        lambda outer, inner: log_density(outer[:, 0])[:, None],
-        lambda outer: (np.zeros(len(outer)), np.ones(len(outer))),
-        near,
-        Lattice(0, 0, 1),
-    )
-
-
-def adapt_2d(
-    log_density: Callable[[np.ndarray, np.ndarray], np.ndarray], near: tuple[float, float] = (0.0, 0.0)
-) -> AdaptedGrid:
+def adapt_2d(log_density: LogDensity, near: tuple[float, float] = (0.0, 0.0)) -> AdaptedGrid:
     """The grid for ``log_density(outer, inner)``, which gets a column and a matrix.
 
     The outer parameter may have several modes. Given the outer, the inner must have one.
     """
-    return _adapt(log_density, lambda outer: _row_peaks(log_density, outer, near[1]), near[0], Lattice())
 
-
-def _adapt(
-    log_density: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    row_peaks: Callable[[np.ndarray], Rows],
-    near: float,
-    across: Lattice,
-) -> AdaptedGrid:
     def profile(outer: np.ndarray) -> np.ndarray:
-        centres, widths = row_peaks(outer)
+        centres, widths = _row_peaks(log_density, outer, near[1])
         return log_density(outer[:, None], centres[:, None])[:, 0] + np.log(widths)
 
-    centre, width, ends = _survey(profile, near)
+    centre, width, ends = _survey(profile, near[0])
     first, last = 3 * np.arcsinh((ends - centre) / width / 3)
-    down = Lattice(min(first, -6), max(last, 6))
+    down, across = Lattice(min(first, -6), max(last, 6)), Lattice()
     while max(len(down.nodes), len(across.nodes)) <= MAX_NODES:
         outer = centre + width * _bend(down.nodes)[:, None]
-        centres, widths = row_peaks(outer[:, 0])
+        centres, widths = _row_peaks(log_density, outer[:, 0], near[1])
         inner = centres[:, None] + np.outer(widths, _bend(across.nodes))
         heights = np.outer(widths * np.cosh(down.nodes / 3), np.cosh(across.nodes / 3))
         log_mass = log_density(outer, inner) + np.log(heights * width * down.spacing * across.spacing)
@@ -167,7 +144,7 @@ def _zoom(profile: Callable[[np.ndarray], np.ndarray], low: float, high: float) 
     return heights[best], places[best], min((high - low) / 2 / np.sqrt(max(bend, 1e-12)), 1.0)
 
 
-def _row_peaks(log_density: Callable[[np.ndarray, np.ndarray], np.ndarray], outer: np.ndarray, near: float) -> Rows:
+def _row_peaks(log_density: LogDensity, outer: np.ndarray, near: float) -> Rows:
     """Newton's method for the inner parameter, in all rows at once."""
     centres, widths = np.full(len(outer), float(near)), np.full(len(outer), 0.1)
     active = np.arange(len(outer))

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from models.meta_analysis_coverage import coverage
 from reference import ENTRIES, assert_matches
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import bayescourse as bc
-from bayescourse.priors import MetaAnalysisPrior
+from bayescourse.priors import HalfCauchy, HalfNormal, InverseGamma, MetaAnalysisPrior, Normal, Uniform
 from bayescourse.results.diagnostics import mcse
 
 Y = np.array([0.05, -0.12, 0.62, 0.91, 0.10, 0.45, -0.03, 1.20, 0.33, 0.02])
@@ -74,6 +74,51 @@ def test_marginal_likelihood(df):
     exact, _ = integrate.quad(integrand, 0, 20, epsabs=0)
     fit = bc.meta_analysis(Y, S, prior=MetaAnalysisPrior(mu=(0.2, 0.5), tau=0.3, tau_df=df), draws=4)
     assert fit.log_marginal_likelihood == pytest.approx(np.log(exact), abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("prior", "pdf"),
+    [
+        (HalfNormal(0.3), stats.halfnorm(0, 0.3).pdf),
+        (HalfCauchy(0.3), stats.halfcauchy(0, 0.3).pdf),
+        (Uniform(0, 2), stats.uniform(0, 2).pdf),
+        (InverseGamma(2, 0.1), lambda tau: 2 * tau * stats.invgamma.pdf(tau**2, 2, scale=0.1)),
+    ],
+)
+def test_the_priors_of_the_other_models_serve_here(prior, pdf):
+    def integrand(tau):
+        return stats.multivariate_normal(np.full(10, 0.2), 0.5**2 + np.diag(S**2 + tau**2)).pdf(Y) * pdf(tau)
+
+    exact, below = (integrate.quad(integrand, 0, end, epsabs=0)[0] for end in (min(prior.high, 20), 0.3))
+    both = MetaAnalysisPrior(mu=Normal(0.2, sd=0.5), tau=prior)
+    fit = bc.meta_analysis(Y, S, prior=both, rng=1)
+    assert fit.log_marginal_likelihood == pytest.approx(np.log(exact), abs=1e-7)
+    assert np.mean(fit["tau"] < 0.3) == pytest.approx(below / exact, abs=4 * 0.5 / 100)
+    table = bc.meta_analysis(Y, S, model="mixture", prior=both, rng=1).summary()
+    assert np.isnan(table.loc["tau", "mean"]) == isinstance(prior, HalfCauchy)
+
+
+@pytest.mark.parametrize("model", ["random", "mixture"])
+def test_a_bound_on_tau_is_kept_and_reported(model):
+    with pytest.warns(bc.PriorWarning, match="upper bound"):
+        fit = bc.meta_analysis(Y, S, model=model, prior=MetaAnalysisPrior(tau=Uniform(0, 0.1)), rng=1)
+    assert fit["tau"].max() <= 0.1
+
+
+def test_both_modes_of_tau_are_found():
+    # Many precise studies agree, and a few vague ones are far away.
+    y, s, tau = np.r_[np.zeros(6), -300, 300], np.r_[np.full(6, 0.01), 40, 40], np.geomspace(1e-8, 1e6, 20_000)
+    weights = 1 / (s**2 + tau[:, None] ** 2)
+    log_mass = stats.norm.logpdf(y, 0, weights**-0.5).sum(axis=1) + np.log(tau / np.sqrt(weights.sum(axis=1)))
+    exact = special.softmax(log_mass)[tau > 1].sum()
+    assert np.mean(bc.meta_analysis(y, s, prior=FLAT, rng=1)["tau"] > 1) == pytest.approx(exact, abs=4 * 0.5 / 100)
+
+
+def test_a_fit_says_what_its_observations_are():
+    studies, groups = bc.meta_analysis(Y[:2], S[:2], labels=["a", "b"]), bc.beta_binomial([1, 4], 9, labels=["a", "b"])
+    assert studies.rows.tolist() == groups.rows.tolist() == ["a", "b"]
+    assert (studies.discrete, groups.discrete) == (False, True)
+    np.testing.assert_array_equal(studies["theta[b]"], studies["theta"][..., 1])
 
 
 def test_the_fixed_effect_is_the_weighted_mean():
@@ -144,6 +189,9 @@ def test_forest_plot(model):
         (lambda: bc.meta_analysis(Y, S, model="mixed"), "one of"),
         (lambda: bc.meta_analysis(Y, S).log_marginal_likelihood, "improper"),
         (lambda: MetaAnalysisPrior(mu=(0, -1)), "above 0"),
+        (lambda: MetaAnalysisPrior(tau=Normal(0, sd=1)), "HalfNormal"),
+        (lambda: MetaAnalysisPrior(tau=HalfNormal(1), tau_df=3), "without tau"),
+        (lambda: MetaAnalysisPrior(mu=Normal(0, sd=1, on="slopes")), "leave out on"),
         (lambda: MetaAnalysisPrior(tau_df=3), "without tau"),
     ],
 )

@@ -5,6 +5,7 @@ from scipy import special
 
 from bayescourse.aliases import Array
 from bayescourse.priors.beta_binomial import BetaBinomialPrior
+from bayescourse.results.blocks import blocks
 from bayescourse.special import log_rising
 
 # Beyond this the groups' rates are equal to a hundred digits, and K itself would soon overflow.
@@ -26,8 +27,7 @@ class RisingSum:
 
     def __call__(self, log_x: Array) -> Array:
         x = np.exp(log_x).reshape(-1, 1)
-        blocks = np.array_split(x, 1 + x.size * len(self.values) // 100_000)
-        sums = [self._terms(block) @ self.repeats for block in blocks]
+        sums = [self._terms(x[at]) @ self.repeats for at in blocks(len(x), 2 * len(self.values))]
         return self.groups * log_x + np.concatenate(sums).reshape(np.shape(log_x))
 
     def _terms(self, x: Array) -> Array:

@@ -21,15 +21,15 @@ from bayescourse.data.validation import (
     suggestion,
     whole_number,
 )
-from bayescourse.integrate.adapted_grid import adapt_1d, adapt_2d
+from bayescourse.integrate.adapted_grid import adapt_2d
 from bayescourse.integrate.density import density_and_start
 from bayescourse.integrate.mode import find_mode
 from bayescourse.models.beta_binomial.density import BetaBinomialDensity, beta_shapes, log_choose
 from bayescourse.priors.beta_binomial import BetaBinomialPrior
 from bayescourse.progress import progress
-from bayescourse.results.blocks import fill, pooled
+from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.posterior import IMPROPER_PRIOR, Posterior
-from bayescourse.special import log_beta_ratio
+from bayescourse.special import log_beta_ratio, log_normal
 
 MOST_TRIALS_FOR_PMF = 100_000
 
@@ -43,7 +43,12 @@ def trials_for(trials: Any, groups: int) -> Array:
 
 
 class BetaBinomialPosterior(Posterior):
-    """Draws of ``"eta"``, ``"K"`` and ``"p"``, with exact means and predictive distributions."""
+    """Draws of ``"eta"``, ``"K"`` and ``"p"``, with exact means and predictive distributions.
+
+    ``rows`` names the groups.
+    """
+
+    discrete = True
 
     def __init__(
         self,
@@ -54,20 +59,22 @@ class BetaBinomialPosterior(Posterior):
         shape: tuple[int, int],
         rng: np.random.Generator,
     ) -> None:
-        self.observed, self.trials, self.prior, self._index = y, n, prior, labels
+        self.observed, self.trials, self.prior, self.rows = y, n, prior, labels
         self._density = density = BetaBinomialDensity(y, n, prior)
         overall = float(special.logit((y.sum() + 0.5) / (n.sum() + 1)))
-        if prior.K is None:
-            grid = adapt_2d(lambda log_K, logit_eta: density(logit_eta, log_K), near=(3.0, overall))
-            nodes = grid.inner, grid.outer
-            log_K, logit_eta = (values.reshape(shape) for values in grid.draw(shape[0] * shape[1], rng))
-        else:
-            fixed = np.log(prior.K)
-            grid = adapt_1d(lambda logit_eta: density(logit_eta, fixed), near=overall)
-            nodes = grid.outer.T, np.full((1, 1), fixed)
-            logit_eta = grid.draw(shape[0] * shape[1], rng)[0].reshape(shape)
-            log_K = np.full(shape, fixed)
-        self._nodes, self._weights = nodes, grid.weights.reshape(nodes[0].shape)
+
+        def log_density(log_K: Array, logit_eta: Array) -> Array:
+            if prior.K is None:
+                return density(logit_eta, log_K)
+            # A fixed K leaves the grid's first axis idle. A standard normal there changes no integral.
+            return density(logit_eta, np.log(prior.K)) + log_normal(log_K, 0, 1)
+
+        grid = adapt_2d(log_density, near=(3.0, overall))
+        log_K, logit_eta = (values.reshape(shape) for values in grid.draw(shape[0] * shape[1], rng))
+        self._nodes, self._weights = (grid.inner, grid.outer), grid.weights
+        if prior.K is not None:  # the rows are all alike, so one serves
+            log_K, row = np.full(shape, np.log(prior.K)), [grid.weights.max(axis=1).argmax()]
+            self._nodes, self._weights = (grid.inner[row], log_K[:1, :1]), grid.weights[row] / grid.weights[row].sum()
         self._a, self._b = beta_shapes(logit_eta[..., None], log_K[..., None])
         self._rate_seed, self._prediction_seed = rng.integers(2**63, size=2).tolist()
 
@@ -127,7 +134,7 @@ class BetaBinomialPosterior(Posterior):
             "sd": np.sqrt(np.maximum(square - mean**2, 0)),
             "shrinkage": (one @ (K * inverse))[which],
         }
-        return pd.DataFrame(columns, index=self._index)
+        return pd.DataFrame(columns, index=self.rows)
 
     def predict(self, trials: ArrayLike | None = None, *, rng: Seed = None) -> Array:
         """Draws of each group's successes in further trials, by default as many again."""
@@ -160,9 +167,9 @@ class BetaBinomialPosterior(Posterior):
         trials = whole_number(trials, "trials", 0)
         if group is None:
             return self._pmf(0, 0, trials)
-        rows = np.flatnonzero(self._index.isin([group]))
+        rows = np.flatnonzero(self.rows.isin([group]))
         if len(rows) != 1:
-            way_out = "Fit with distinct labels." if len(rows) else suggestion(group, self._index)
+            way_out = "Fit with distinct labels." if len(rows) else suggestion(group, self.rows)
             raise ValueError(f"group must be the label of one group, and {group!r} matches {len(rows)}. {way_out}")
         return self._pmf(self.observed[rows[0]], self.trials[rows[0]], trials)
 
@@ -183,7 +190,7 @@ class BetaBinomialPosterior(Posterior):
                 low, pmf = 0, self._pmf(y, n, int(count))
             ends = np.searchsorted(pmf.cumsum(), [tail, 1 - tail]).clip(max=len(pmf) - 1)
             rows.append(low + np.array([pmf.argmax(), *ends]))
-        table = pd.DataFrame(np.array(rows)[which.ravel()], index=self._index, columns=["mode", "low", "high"])
+        table = pd.DataFrame(np.array(rows)[which.ravel()], index=self.rows, columns=["mode", "low", "high"])
         table.insert(0, "mean", mean)
         return table
 
@@ -222,15 +229,15 @@ class BetaBinomialPosterior(Posterior):
         a, b, k = a + y, b + (n - y), np.arange(low, trials if high is None else high, dtype=float)[:, None]
         first = log_choose(np.array(trials), np.array(low)) + log_beta_ratio(a, b, low, trials - low)
         total = np.zeros(len(k) + 1)
-        for block in np.array_split(np.arange(len(a)), 1 + len(a) * len(k) // 100_000):
+        for block in blocks(len(a), 2 * len(k)):
             ratios = (a[block] + k) / (b[block] + (trials - 1 - k)) * ((trials - k) / (k + 1))
             logs = np.vstack([first[block], np.log(ratios)])
             total += np.exp(np.maximum(logs.cumsum(axis=0), -700)) @ weights[block]
         return total
 
     def _future(self, trials: Any) -> Array:
-        if isinstance(trials, pd.Series) and trials.index.isin(self._index).all():
-            require_same_labels(fit=self._index.to_series(), trials=trials)
+        if isinstance(trials, pd.Series) and trials.index.isin(self.rows).all():
+            require_same_labels(fit=self.rows.to_series(), trials=trials)
         return self.trials if trials is None else trials_for(trials, len(self.trials))
 
     def _require_memory(self, groups: int) -> None:

@@ -14,11 +14,7 @@ from bayescourse.data.seeds import prediction_generator
 from bayescourse.data.validation import as_positive, require_memory
 from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.posterior import Posterior, interval
-
-
-def log_normal(x: Any, mean: Any, variance: Any) -> Array:
-    """The log of the normal density."""
-    return -((x - mean) ** 2 / variance + np.log(2 * np.pi * variance)) / 2
+from bayescourse.special import log_normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +28,26 @@ class Studies:
     @cached_property
     def log_null(self) -> Array:
         """The log density of each estimate if its true effect is zero."""
-        return log_normal(self.y, 0, self.s**2)
+        return log_normal(self.y, 0, self.s)
+
+    def log_real(self, mu: Array, tau: Array) -> Array:
+        """The log density of each estimate if its true effect is drawn from N(μ, τ²)."""
+        return log_normal(self.y, mu, np.sqrt(tau**2 + self.s**2))
 
 
 class MetaAnalysisPosterior(Posterior):
-    """Draws of ``"mu"``, ``"tau"``, each study's ``"theta"`` and, for a mixture, the real ``"share"``."""
+    """Draws of ``"mu"``, ``"tau"``, each study's ``"theta"`` and, for a mixture, the real ``"share"``.
+
+    ``rows`` names the studies.
+    """
+
+    discrete = False
 
     def __init__(
         self, studies: Studies, draws: dict[str, Any], rng: np.random.Generator, kind: str, **details: Any
     ) -> None:
         self._studies, self._is_mixture = studies, "share" in draws
-        self.observed, self.standard_errors = studies.y, studies.s
+        self.observed, self.standard_errors, self.rows = studies.y, studies.s, studies.labels
         self._effect_seed, self._prediction_seed = rng.integers(2**63, size=2).tolist()
         count = len(studies.y)
         super().__init__(
@@ -69,7 +74,7 @@ class MetaAnalysisPosterior(Posterior):
             columns["probability_real"] = self._probability_real().mean(axis=(0, 1))
         else:
             columns["shrinkage"] = shrinkage
-        return pd.DataFrame(columns, index=self._studies.labels)
+        return pd.DataFrame(columns, index=self.rows)
 
     def predict(self, standard_errors: ArrayLike | None = None, *, rng: Seed = None) -> Array:
         """Draws of a new study's true effect or, given ``standard_errors``, of new studies' estimates."""
@@ -102,7 +107,7 @@ class MetaAnalysisPosterior(Posterior):
 
     def _log_real_and_null(self) -> tuple[Array, Array]:
         self._require_memory(len(self.observed))
-        real = log_normal(self.observed, self["mu"][..., None], self["tau"][..., None] ** 2 + self.standard_errors**2)
+        real = self._studies.log_real(self["mu"][..., None], self["tau"][..., None])
         share = self["share"][..., None] if self._is_mixture else 1.0
         with np.errstate(divide="ignore"):
             return np.log(share) + real, np.log1p(-share) + self._studies.log_null
