@@ -8,12 +8,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayescourse.data.validation import between_0_and_1
 from bayescourse.integrate.density import Density, LogDensity, density_and_start, parameter_names
-from bayescourse.integrate.laplace_check import misfit
 from bayescourse.integrate.mode import find_mode
-from bayescourse.results.display import Tabulated
+from bayescourse.integrate.standard_t import log_t_fall, standard_t
+from bayescourse.results.display import Tabulated, percent
+from bayescourse.results.posterior import tails
 from bayescourse.warning import warn
+
+PAIRS, DF = 100, 3  # of the points at which the fit is checked, and of the t that they come from
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,10 +45,9 @@ class LaplaceApproximation(Tabulated):
 
     def summary(self, probability: float = 0.95) -> pd.DataFrame:
         """The mode, standard deviation and central normal interval of each parameter."""
-        probability = between_0_and_1(probability, "probability")
         table = pd.DataFrame({"mode": self.mode, "sd": self.sd}, index=self.names)
-        for tail in ((1 - probability) / 2, (1 + probability) / 2):
-            table[f"{100 * tail:g}%"] = self.mode + special.ndtri(tail) * self.sd
+        for tail in tails(probability):
+            table[percent(tail)] = self.mode + special.ndtri(tail) * self.sd
         return table
 
     def _display(self) -> tuple[str, pd.DataFrame, Sequence[str]]:
@@ -96,7 +97,7 @@ def laplace(
 
 def _cautions(density: Density, mode: np.ndarray, root: np.ndarray, names: list[str]) -> tuple[str, ...]:
     try:
-        outside, shortfall = misfit(density.without_poles(), mode, root)
+        outside, shortfall = _misfit(density.without_poles(), mode, root)
     except (ArithmeticError, ValueError):  # the function was not written to go this far
         return ("log_density failed within a few standard deviations of its mode, so the fit is unchecked.",)
     if outside.max() > 0.17 or abs(shortfall) > 0.3:
@@ -110,3 +111,20 @@ def _cautions(density: Density, mode: np.ndarray, root: np.ndarray, names: list[
     if outside.max() > 0.09 or abs(shortfall) > 0.08:
         return ("The posterior is noticeably unlike a normal one, so the intervals and the integral are rough.",)
     return ()
+
+
+def _misfit(density: Density, mode: np.ndarray, root: np.ndarray) -> tuple[np.ndarray, float]:
+    """Roughly, the mass outside each normal 95% interval, and what Laplace's log integral falls short by.
+
+    This is a small importance sample, the same on every call. It understates what lies far from the peak.
+    """
+    z = standard_t(DF, PAIRS, len(mode), np.random.default_rng(0))
+    # The limit keeps a user's formula away from where it may be all rounding error.
+    z = np.vstack([z, -z])[np.tile(np.abs(z).max(axis=1) < 10, 2)]
+    moves = z @ root.T
+    actual = density(mode + moves) - density.at(mode) + log_t_fall(z, DF)
+    normal = -(z**2).sum(axis=1) / 2 + log_t_fall(z, DF)
+    outside = np.abs(moves) > special.ndtri(0.975) * np.linalg.norm(root, axis=1)
+    # Subtracting what the same points say of the normal itself removes much of their luck.
+    shares = 0.05 + (special.softmax(actual) - special.softmax(normal)) @ outside
+    return shares, float(special.logsumexp(actual) - special.logsumexp(normal))

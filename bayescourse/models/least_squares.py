@@ -9,10 +9,10 @@ from scipy import special
 
 from bayescourse.aliases import Array, Missing
 from bayescourse.data.columns import as_frame
-from bayescourse.data.validation import between_0_and_1
 from bayescourse.design.factorisation import Factorisation, factorise
 from bayescourse.design.matrix import build_design
-from bayescourse.results.display import Tabulated
+from bayescourse.results.display import Tabulated, percent
+from bayescourse.results.posterior import tails
 
 
 class FTest(NamedTuple):
@@ -96,18 +96,11 @@ class LeastSquares(Tabulated):
 
     def summary(self, confidence: float = 0.95) -> pd.DataFrame:
         """Each coefficient with its standard error, t test and confidence interval."""
-        tail = (1 - between_0_and_1(confidence, "confidence")) / 2
-        margin = -special.stdtrit(self.residual_df, tail) * self.standard_errors
-        return pd.DataFrame(
-            {
-                "estimate": self.coefficients,
-                "se": self.standard_errors,
-                "t": self.t_values,
-                "p": self.p_values,
-                f"{100 * tail:.4g}%": self.coefficients - margin,
-                f"{100 * (1 - tail):.4g}%": self.coefficients + margin,
-            }
-        )
+        columns = {"estimate": self.coefficients, "se": self.standard_errors, "t": self.t_values, "p": self.p_values}
+        low, high = tails(confidence, "confidence")
+        margin = -special.stdtrit(self.residual_df, low) * self.standard_errors
+        ends = {percent(low): self.coefficients - margin, percent(high): self.coefficients + margin}
+        return pd.DataFrame(columns | ends)
 
     def _display(self) -> tuple[str, pd.DataFrame, Sequence[str]]:
         notes = [f"Residual sd {self.sigma:.4g} on {self.residual_df:,} degrees of freedom."]

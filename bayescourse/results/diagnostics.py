@@ -16,6 +16,7 @@ from bayescourse.warning import warn
 RHAT_LIMIT = 1.01
 ESS_LIMIT = 400
 FEWEST_DRAWS = 4
+WORK_ARRAYS = 16  # about as many as ranking and transforming the draws make
 # ArviZ defaults to the 11% and 89% quantiles; Vehtari et al. (2021) define tail ESS by these.
 TAILS = (0.05, 0.95)
 
@@ -46,21 +47,19 @@ def _is_stuck(chains: Array) -> Array:
     return (chains == chains[:, :1]).all(axis=(0, 1))
 
 
-def _without_units(chains: Array) -> Array:
+def _without_units(draws: Array, axes: tuple[int, int] = (0, 1)) -> Array:
     """No square then overflows or vanishes. A power of two rescales without rounding, and so keeps ties."""
-    return np.ldexp(chains, -np.frexp(np.ptp(chains, axis=(0, 1)))[1])
+    return np.ldexp(draws, -np.frexp(np.ptp(draws, axis=axes, keepdims=True))[1])
 
 
 def _each_parameter(statistic: Callable[[Array], Array], chains: Array) -> Any:
     """Apply a statistic of stacks shaped (parameter, chain, draw). A stuck parameter gets NaN."""
-    columns, found = chains.reshape(*chains.shape[:2], -1), []
+    stack, found = np.moveaxis(chains.reshape(*chains.shape[:2], -1), -1, 0), []
     with np.errstate(all="ignore"):
-        for at in blocks(columns.shape[2], 4 * columns[..., 0].size, "Checking convergence"):
-            stack = np.moveaxis(columns[..., at], -1, 0).copy()
-            as_given = np.moveaxis(stack, 0, -1)
-            values = statistic(np.moveaxis(_without_units(as_given), -1, 0))
-            found.append(np.where(_is_stuck(as_given), np.nan, values))
-    return np.concatenate(found, axis=-1).reshape(found[0].shape[:-1] + chains.shape[2:])[()]
+        for at in blocks(len(stack), WORK_ARRAYS * stack[0].size, "Checking convergence"):
+            found.append(statistic(_without_units(stack[at].copy(), axes=(1, 2))))
+    values = np.concatenate(found, axis=-1).reshape(found[0].shape[:-1] + chains.shape[2:])
+    return np.where(_is_stuck(chains), np.nan, values)[()]
 
 
 def _halves(stack: Array) -> Array:

@@ -13,6 +13,11 @@ def format_number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
+def percent(level: float) -> str:
+    """The heading of a column of quantiles, such as ``"2.5%"``."""
+    return f"{100 * level:.4g}%"
+
+
 class Tabulated:
     """A result that displays itself as a table."""
 

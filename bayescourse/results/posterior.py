@@ -11,7 +11,7 @@ import pandas as pd
 from bayescourse.aliases import Array
 from bayescourse.data.validation import between_0_and_1, one_of, require_memory, suggestion, whole_number
 from bayescourse.results import diagnostics
-from bayescourse.results.display import Tabulated
+from bayescourse.results.display import Tabulated, percent
 from bayescourse.warning import warn
 
 DEFAULT_DRAWS = 10_000
@@ -39,15 +39,20 @@ def independent_shape(draws: int, parameters: int = 1) -> tuple[int, int]:
     return chains, draws // chains
 
 
+def tails(probability: float, name: str = "probability") -> tuple[float, float]:
+    """The levels of the two quantiles that end an equal-tailed interval."""
+    tail = (1 - between_0_and_1(probability, name)) / 2
+    return tail, 1 - tail
+
+
 def interval(draws: Any, probability: float = 0.95) -> Array:
     """The equal-tailed interval of draws shaped (chain, draw, ...) or (draw,), as ``[low, high]``.
 
     >>> interval(np.arange(101.0), 0.9).round()
     array([ 5., 95.])
     """
-    tail = (1 - between_0_and_1(probability, "probability")) / 2
     values = np.asarray(draws, dtype=float)
-    return np.quantile(values.reshape(math.prod(values.shape[:2]), *values.shape[2:]), [tail, 1 - tail], axis=0)
+    return np.quantile(values.reshape(math.prod(values.shape[:2]), *values.shape[2:]), tails(probability), axis=0)
 
 
 class Posterior(Tabulated):
@@ -166,14 +171,11 @@ class Posterior(Tabulated):
 
     def summary(self, names: str | Sequence[str] | None = None, probability: float = 0.95) -> pd.DataFrame:
         """Mean, sd, median and credible interval of each parameter, and diagnostics for Markov chains."""
-        tail = (1 - between_0_and_1(probability, "probability")) / 2
-        levels = [tail, 0.5, 1 - tail]
-        scalars = self.scalars(names)
+        levels, scalars = sorted([*tails(probability), 0.5]), self.scalars(names)
         rows = np.stack(list(scalars.values())).reshape(len(scalars), -1)
         with np.errstate(all="ignore"):
             columns = {"mean": rows.mean(axis=1), "sd": rows.std(axis=1, ddof=min(1, rows.shape[1] - 1))}
-            for level, quantile in zip(levels, np.quantile(rows, levels, axis=1), strict=True):
-                columns[f"{100 * level:.4g}%"] = quantile
+            columns |= zip(map(percent, levels), np.quantile(rows, levels, axis=1), strict=True)
         for moment, lacking in self._without.items():
             columns[moment] = np.where([name in lacking for name in scalars], np.nan, columns[moment])
         table = pd.DataFrame(columns, index=list(scalars))

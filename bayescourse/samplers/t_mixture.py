@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from bayescourse.aliases import Array
-from bayescourse.integrate.standard_t import log_standard_t, standard_t
+from bayescourse.integrate.standard_t import log_t_fall, standard_t
 from bayescourse.samplers.metropolis import Jump
 from bayescourse.samplers.t_proposal import TProposal
 
@@ -23,7 +23,7 @@ class TMixture(Jump):
         self.dfs, self.cuts = np.array([part.df for part in parts]), shares.cumsum()[:-1]
         self.centres, self.roots = np.array([part.centre for part in parts]), np.array([part.root for part in parts])
         self.inverse_roots = np.array([part.inverse_root for part in parts])
-        self.log_factors = np.log(shares) - [part.log_volume for part in parts]
+        self.log_peaks = np.log(shares) + [part.log_peak for part in parts]
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         part = self.cuts.searchsorted(rng.random(count))
@@ -33,7 +33,7 @@ class TMixture(Jump):
     def log_terms(self, points: Array) -> Array:
         """The log of each part's share times its density, shaped (part, point)."""
         z = self.inverse_roots @ (points.T - self.centres[..., None])
-        return self.log_factors[:, None] + log_standard_t(z.swapaxes(1, 2), self.dfs[:, None])
+        return self.log_peaks[:, None] - log_t_fall(z.swapaxes(1, 2), self.dfs[:, None])
 
     def log_density(self, points: Array) -> Array:
         return np.logaddexp.reduce(self.log_terms(points))

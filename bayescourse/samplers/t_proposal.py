@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bayescourse.aliases import Array
-from bayescourse.integrate.standard_t import log_standard_t, standard_t
+from bayescourse.integrate.standard_t import log_t_fall, log_t_peak, standard_t
 from bayescourse.samplers.metropolis import Jump
 
 
@@ -28,8 +28,8 @@ class TProposal(Jump):
         return np.linalg.inv(self.root / sizes[:, None]) / sizes
 
     @cached_property
-    def log_volume(self) -> float:
-        return np.linalg.slogdet(self.root)[1]
+    def log_peak(self) -> float:
+        return log_t_peak(self.df, len(self.centre)) - np.linalg.slogdet(self.root)[1]
 
     def standardise(self, points: Array) -> Array:
         return (points - self.centre) @ self.inverse_root.T
@@ -38,7 +38,7 @@ class TProposal(Jump):
         return self.centre + standard_t(self.df, count, len(self.centre), rng) @ self.root.T
 
     def log_density(self, points: Array) -> Array:
-        return log_standard_t(self.standardise(points), self.df) - self.log_volume
+        return self.log_peak - log_t_fall(self.standardise(points), self.df)
 
     def refit(self, points: Array, trust: float = 1.0, counts: Array | float = 1.0, rounds: int = 5) -> "TProposal":
         """Move the share `trust` of the way to the t that fits `points` best, each counted `counts` times."""

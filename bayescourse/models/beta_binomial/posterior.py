@@ -14,7 +14,6 @@ from bayescourse.data.validation import (
     as_counts,
     as_numbers,
     as_trials,
-    between_0_and_1,
     require,
     require_memory,
     require_same_labels,
@@ -28,7 +27,7 @@ from bayescourse.models.beta_binomial.density import BetaBinomialDensity, beta_s
 from bayescourse.priors.beta_binomial import BetaBinomialPrior
 from bayescourse.progress import progress
 from bayescourse.results.blocks import blocks, fill, pooled
-from bayescourse.results.posterior import IMPROPER_PRIOR, Posterior
+from bayescourse.results.posterior import IMPROPER_PRIOR, Posterior, tails
 from bayescourse.special import log_beta_ratio, log_normal
 
 MOST_TRIALS_FOR_PMF = 100_000
@@ -175,7 +174,7 @@ class BetaBinomialPosterior(Posterior):
 
     def predictions(self, trials: ArrayLike | None = None, probability: float = 0.95) -> pd.DataFrame:
         """The exact mean, mode and equal-tailed interval of each group's successes in further trials."""
-        tail = (1 - between_0_and_1(probability, "probability")) / 2
+        levels = tails(probability)
         future, (rate, rate_sd) = self._future(trials), self.groups()[["mean", "sd"]].to_numpy().T
         mean, sd = future * rate, np.sqrt(future * np.abs(rate * (1 - rate) + (future - 1) * rate_sd**2))
         cases = np.column_stack([self.observed, self.trials, future])
@@ -186,9 +185,9 @@ class BetaBinomialPosterior(Posterior):
             (y, n, count), reach = cases[j], 10 * sd[j] + 10
             low, high = int(max(mean[j] - reach, 0)), int(min(mean[j] + reach, count))
             pmf = self._pmf(y, n, int(count), low, high)
-            if len(pmf) <= count and pmf.sum() < 1 - 1e-7 * tail:
+            if len(pmf) <= count and pmf.sum() < 1 - 1e-7 * levels[0]:
                 low, pmf = 0, self._pmf(y, n, int(count))
-            ends = np.searchsorted(pmf.cumsum(), [tail, 1 - tail]).clip(max=len(pmf) - 1)
+            ends = np.searchsorted(pmf.cumsum(), levels).clip(max=len(pmf) - 1)
             rows.append(low + np.array([pmf.argmax(), *ends]))
         table = pd.DataFrame(np.array(rows)[which.ravel()], index=self.rows, columns=["mode", "low", "high"])
         table.insert(0, "mean", mean)
