@@ -39,12 +39,17 @@ class TMixture(Jump):
         return np.logaddexp.reduce(self.log_terms(points))
 
 
-def fit_mixture(whole: TProposal, points: Array, count: int = 3) -> TMixture:
-    """Fit `count` parts to draws by the EM algorithm, and add `whole`, their single t, to keep its tails."""
+def fit_mixture(whole: TProposal, points: Array, count: int = 3, earlier: TMixture | None = None) -> TMixture:
+    """Fit `count` parts to draws by the EM algorithm, and add `whole`, their single t, to keep its tails.
+
+    The algorithm goes on from an `earlier` fit with as many parts, if there is one.
+    """
     z, size = whole.standardise(points), points.shape[1]
-    # Start from slices across the direction in which the draws are most skewed.
-    along = z @ (np.log1p((z**2).sum(axis=1)) @ (z - z.mean(axis=0)))
-    members = np.eye(count)[:, along.argsort().argsort() * count // len(z)]
+    if earlier:
+        members = special.softmax(earlier.log_terms(points)[1:], axis=0)
+    else:  # start from slices across the direction in which the draws are most skewed
+        along = z @ (np.log1p((z**2).sum(axis=1)) @ (z - z.mean(axis=0)))
+        members = np.eye(count)[:, along.argsort().argsort() * count // len(z)]
     # Wide parts with heavy tails would propose points so far out that a user's density loses all its digits.
     parts = [replace(whole, df=5 + 2 * whole.df)] * count
     for _ in range(4):

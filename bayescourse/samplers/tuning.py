@@ -52,12 +52,13 @@ def tune(chains: Chains) -> None:
     (count, size), single, share = chains.state.points.shape, _jump_rate(chains), chains.jump_share
     if single > GOOD_ENOUGH or len(points) < 20 * size**2:
         return
-    chains.jump, chains.jump_share = fit_mixture(chains.fitted, points), max(share, 0.7)
+    mixture = fit_mixture(chains.fitted, points)
+    chains.jump, chains.jump_share = mixture, max(share, 0.7)
     chains.tried[:] = chains.accepted[:] = 0
     visited = [chains.step().state.points for _ in range(max(20, 800 // count))]
     # Even at a slightly lower rate the mixture is the better, because it reaches further into the tails.
     if _jump_rate(chains) > 0.9 * single:
-        chains.jump = fit_mixture(chains.fitted, np.concatenate([points, *visited]))
+        chains.jump = fit_mixture(chains.fitted, np.concatenate([points, *visited]), earlier=mixture)
         chains.jump_share = _best_jump_share(chains)
     else:
         chains.jump, chains.jump_share = chains.fitted, share
