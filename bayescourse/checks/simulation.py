@@ -1,9 +1,9 @@
 """Repeat a seeded study many times, on one core or many, with the same result."""
 
 import pickle
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,8 +55,9 @@ def simulate(study: Study, repetitions: int, *, rng: Any = None, executor: Execu
     entropy = int.from_bytes(as_generator(rng).bytes(16), "little")
     count = min(repetitions, BATCHES)
     batches = [range(repetitions * i // count, repetitions * (i + 1) // count) for i in range(count)]
-    with closing(_results(study, entropy, batches, executor)) as results:
-        rows = [row for batch in progress(results, "Simulating", total=count) for row in batch]
+    # After an error or an interrupt, an executor's map cancels the batches that have not begun.
+    results = (map if executor is None else executor.map)(partial(_run_batch, study, entropy), batches)
+    rows = [row for batch in progress(results, "Simulating", total=count) for row in batch]
     for number, row in enumerate(rows):
         if row.keys() != rows[0].keys():
             raise ValueError(
@@ -77,21 +78,6 @@ def _check_executor(executor: Any, study: Study) -> None:
                 f"study cannot be sent to another process ({error}). Define it with def at the top level "
                 "of a module, or use a Dask executor, which accepts any function."
             ) from None
-
-
-def _results(
-    study: Study, entropy: int, batches: list[range], executor: Executor | None
-) -> Generator[list[dict[Any, Any]], None, None]:
-    if executor is None:
-        yield from (_run_batch(study, entropy, batch) for batch in batches)
-        return
-    futures = [executor.submit(_run_batch, study, entropy, batch) for batch in batches]
-    try:
-        yield from (future.result() for future in futures)
-    finally:  # after an error or an interrupt, the workers should not go on with the rest
-        for future in futures:
-            if not future.done():
-                future.cancel()
 
 
 def _run_batch(study: Study, entropy: int, batch: range) -> list[dict[Any, Any]]:

@@ -27,7 +27,7 @@ class RisingSum:
 
     def __call__(self, log_x: Array) -> Array:
         x = np.exp(log_x).reshape(-1, 1)
-        sums = [self._terms(x[at]) @ self.repeats for at in blocks(len(x), 2 * len(self.values))]
+        sums = [np.vecdot(self._terms(x[at]), self.repeats) for at in blocks(len(x), 2 * len(self.values))]
         return self.groups * log_x + np.concatenate(sums).reshape(np.shape(log_x))
 
     def _terms(self, x: Array) -> Array:

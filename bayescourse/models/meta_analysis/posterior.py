@@ -12,7 +12,7 @@ from scipy import special
 from bayescourse.aliases import Array, Seed
 from bayescourse.data.seeds import prediction_generator
 from bayescourse.data.validation import as_positive, require_memory
-from bayescourse.results.blocks import blocks, fill, pooled
+from bayescourse.results.blocks import fill, pooled
 from bayescourse.results.posterior import Posterior, interval
 from bayescourse.special import log_normal
 
@@ -62,18 +62,13 @@ class MetaAnalysisPosterior(Posterior):
 
         A mixture adds ``probability_real``. The other models add ``shrinkage``, the weight on μ.
         """
-        theta, tau = pooled(self["theta"]), pooled(self["tau"])
-        mean, (low, high) = theta.mean(axis=0), interval(self["theta"], probability)
-        variance, shrinkage = np.zeros((2, len(mean)))
-        for at in blocks(len(theta), len(mean), "Summarising"):
-            variance += np.sum((theta[at] - mean) ** 2, axis=0) / len(theta)
-            shrinkage += self._shrinkage(tau[at]).sum(axis=0) / len(theta)
+        theta, (low, high) = pooled(self["theta"]), interval(self["theta"], probability)
         columns = {"effect": self.observed, "standard_error": self.standard_errors}
-        columns |= {"mean": mean, "sd": np.sqrt(variance), "low": low, "high": high}
+        columns |= {"mean": theta.mean(axis=0), "sd": theta.std(axis=0), "low": low, "high": high}
         if self._is_mixture:
             columns["probability_real"] = self._probability_real().mean(axis=(0, 1))
         else:
-            columns["shrinkage"] = shrinkage
+            columns["shrinkage"] = self._shrinkage(pooled(self["tau"])).mean(axis=0)
         return pd.DataFrame(columns, index=self.rows)
 
     def predict(self, standard_errors: ArrayLike | None = None, *, rng: Seed = None) -> Array:
