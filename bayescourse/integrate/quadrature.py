@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescourse.integrate.panels import LogIntegrand, adapt, evaluate
-from bayescourse.results.blocks import blocks
+from bayescourse.results.blocks import WORK_ARRAYS, blocks
 
-WORK_ARRAYS = 16  # about as many as an integrand and the rule make
 CELLS_PER_PANEL = 128
 
 # Nodes a fifth of a width apart at the peak, spreading out to reach 34 widths on either side.

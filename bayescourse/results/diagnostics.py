@@ -10,13 +10,12 @@ from scipy import fft, linalg, special
 from bayescourse.aliases import Array
 from bayescourse.data.validation import as_numbers, between_0_and_1, one_of, whole_number
 from bayescourse.progress import progress
-from bayescourse.results.blocks import blocks
+from bayescourse.results.blocks import WORK_ARRAYS, blocks
 from bayescourse.warning import warn
 
 RHAT_LIMIT = 1.01
 ESS_LIMIT = 400
 FEWEST_DRAWS = 4
-WORK_ARRAYS = 16  # about as many as ranking and transforming the draws make
 # ArviZ defaults to the 11% and 89% quantiles; Vehtari et al. (2021) define tail ESS by these.
 TAILS = (0.05, 0.95)
 

@@ -5,7 +5,7 @@ import numpy as np
 from bayescourse.aliases import Array
 from bayescourse.design.factorisation import Factorisation
 from bayescourse.models.linear.posterior import LinearPosterior, Moments
-from bayescourse.results.blocks import blocks
+from bayescourse.results.blocks import WORK_ARRAYS, blocks
 from bayescourse.results.posterior import IMPROPER_PRIOR
 
 
@@ -16,10 +16,10 @@ class FlatPriorPosterior(LinearPosterior):
         self._factor = factor
         self._centre, self._root = factor.to_data_units(factor.slopes()), factor.covariance_root()
         df, names = factor.residual_df, [*factor.design.coefficient_names, "sigma"]
-        sigma = np.sqrt(factor.rss / rng.chisquare(df, shape))
+        sigma = np.sqrt(factor.rss / 2 / rng.standard_gamma(df / 2, shape))
         # Each block of standard normal draws is replaced by the coefficients that it makes, a row for each.
         coefficients: Array = rng.standard_normal((len(self._root), sigma.size))
-        for at in blocks(sigma.size, 4 * len(coefficients)):
+        for at in blocks(sigma.size, WORK_ARRAYS * len(coefficients)):
             coefficients[:, at] = self._centre[:, None] + sigma.ravel()[at] * (self._root @ coefficients[:, at])
         super().__init__(
             factor.design,
