@@ -1,4 +1,8 @@
-"""What cross-validation asks of a fit, and of two fits that are to be compared."""
+"""What cross-validation asks of a fit, and of two fits that are to be compared.
+
+A fit needs ``observed`` and ``log_likelihood()``. It may also say its ``rows``, whether it is ``discrete``, and each
+row's ``trials`` and whether it is ``censored``. Nothing that it does not say is guessed.
+"""
 
 from typing import Any
 
@@ -7,6 +11,7 @@ import pandas as pd
 
 from bayescourse.aliases import Array
 from bayescourse.data.validation import quoted
+from bayescourse.results.regression import RegressionPosterior
 
 FEWEST_DRAWS = 100
 
@@ -38,35 +43,28 @@ def checked_log_likelihood(fit: Any) -> Array:
 
 def row_labels(fit: Any) -> pd.Index:
     """A name for each observation."""
-    if hasattr(fit, "design"):
-        return fit.design.rows
-    for name, labels in getattr(fit, "labels", {}).items():
-        if name in ("p", "theta"):  # the groups of a beta-binomial model, or the studies of a meta-analysis
-            return pd.Index(labels)
-    return pd.Index(fit.observed.keys() if hasattr(fit.observed, "keys") else range(len(fit.observed)))
-
-
-def _is_discrete(fit: Any) -> bool:
-    """A fit may say so itself. Otherwise a discrete model is one that simulates only whole numbers."""
-    if hasattr(fit, "discrete"):
-        return bool(fit.discrete)
-    if np.any(np.mod(fit.observed, 1)) or not hasattr(fit, "replicate"):
-        return False
-    return not np.any(np.mod(fit.replicate()[0, :10], 1))
+    return getattr(fit, "rows", pd.RangeIndex(len(fit.observed)))
 
 
 def why_incomparable(first: Any, second: Any) -> str | None:
     """Say why the two fits do not describe the same data; None if they do."""
+
+    def differ(name: str) -> bool:
+        one, other = getattr(first, name, None), getattr(second, name, None)
+        return one is not None and other is not None and not np.array_equal(one, other)
+
     same_rows = "Fit both to one table, after dropping the rows that either cannot use."
     if len(first.observed) != len(second.observed):
         return f"they were fitted to different rows ({len(first.observed):,} and {len(second.observed):,}). {same_rows}"
-    if hasattr(first, "design") and hasattr(second, "design") and not first.design.rows.equals(second.design.rows):
+    # Studies or groups may have been named for one fit alone.
+    if differ("rows") and all(isinstance(fit, RegressionPosterior) for fit in (first, second)):
         return f"they were fitted to different rows, or to rows labelled or ordered differently. {same_rows}"
     if not np.allclose(first.observed, second.observed, rtol=1e-14, atol=0):
         return "their responses differ. Densities of different quantities, such as y and log(y), have different units."
-    if _is_discrete(first) != _is_discrete(second):
+    if differ("discrete"):
         return "one has a discrete likelihood and the other a continuous one, whose density depends on the units."
-    trials = [fit.trials for fit in (first, second) if getattr(fit, "trials", None) is not None]
-    if len(trials) == 2 and np.any(trials[0] != trials[1]):
+    if differ("trials"):
         return "their numbers of trials differ, so they describe different data."
+    if differ("censored"):
+        return "they censor different rows, so they describe different data. Give both the same censored=."
     return None

@@ -9,7 +9,7 @@ from bayescourse.aliases import Array
 from bayescourse.data.validation import require
 from bayescourse.families.family import Family, Given
 from bayescourse.priors.scale import GammaScale, HalfCauchy, ScalePrior
-from bayescourse.special import log_rising
+from bayescourse.special import log_normal, log_rising
 
 
 class Continuous(Family):
@@ -45,8 +45,7 @@ class Normal(Continuous):
     has_identity_link = is_normal = True
 
     def kernel(self, y: Array, linear: Array, given: Given) -> Array:
-        z = (self.link(y, given) - linear) / given["sigma"]
-        return -(z**2) / 2 - np.log(given["sigma"] * np.sqrt(2 * np.pi)) - self.log_stretch(y)
+        return log_normal(self.link(y, given), linear, given["sigma"]) - self.log_stretch(y)
 
     def slope(self, y: Array, linear: Array, given: Given) -> Array:
         return (self.link(y, given) - linear) * self.precision(given)

@@ -181,7 +181,3 @@ class FlatInLog(_Unbounded):
 
     def log_density(self, log_sigma: Array) -> Array:
         return np.zeros_like(log_sigma)
-
-
-def report_pressure(prior: ScalePrior | None, draws: Array, name: str) -> list[str]:
-    return [] if prior is None else prior.pressure(draws, name)

@@ -94,9 +94,9 @@ class RegressionPosterior(Posterior):
         return self.design.known().get("trials")
 
     @property
-    def censored(self) -> Array | None:
-        """Which rows are censored, in a model that allows it."""
-        return self.design.censored
+    def censored(self) -> Array:
+        """Whether each row is censored."""
+        return np.full(len(self.observed), False) if self.design.censored is None else self.design.censored
 
     def predict_mean(self, new: Any = None, *, new_groups: bool = False) -> Array:
         """Draws of the mean response at each new row (or each fitted row), shaped (chain, draw, row).

@@ -10,7 +10,7 @@ from bayescourse.samplers.metropolis import AnyState, accept, choose
 from bayescourse.samplers.swing import WIDEST, vary
 
 DIVERGENT = 1000.0  # a rise in energy that means the path has blown up, as in Stan
-TARGET_ACCEPTANCE = 0.82
+TARGET_ACCEPTANCE = 0.88
 MOST_LEAPS = 100
 
 
@@ -45,18 +45,18 @@ class Path:
     """How long a path is, and how finely it is followed. A standard normal gets a fresh draw in a time of π/2."""
 
     time: float = WIDEST
-    leap: float = 1.0
+    leaps: float = 2.0
+    """On average."""
 
-    @property
-    def leaps(self) -> int:
-        return min(int(np.ceil(self.time / self.leap)), MOST_LEAPS)
+    def draw(self, rng: np.random.Generator) -> tuple[float, int]:
+        """A time, cut short if it would take too many leaps, and a whole number of leaps."""
+        return self.time * min(1, MOST_LEAPS / self.leaps), int(min(self.leaps, MOST_LEAPS) + rng.random())
 
-    @property
-    def reach(self) -> float:
-        """The time, cut short if it would take too many leaps."""
-        return min(self.time, self.leaps * self.leap)
+    def stretch(self, factor: float) -> None:
+        """Make the path this many times the usual, with leaps of the same size."""
+        self.time, self.leaps = factor * WIDEST, max(self.leaps * factor * WIDEST / self.time, 1)
 
     def tune(self, rises: Array) -> None:
-        """Shorten the leaps if too many paths were refused or any blew up, and otherwise lengthen them."""
+        """Take more leaps if too many paths were refused or any blew up, and otherwise fewer."""
         success = np.exp(-rises.clip(0)).mean() - 10 * np.mean(rises > DIVERGENT)
-        self.leap = min(self.leap * np.exp(max(success - TARGET_ACCEPTANCE, -0.7)), 1.2 * WIDEST)
+        self.leaps = max(self.leaps * np.exp(min(TARGET_ACCEPTANCE - success, 0.7)), 1)

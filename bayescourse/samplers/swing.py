@@ -19,6 +19,7 @@ class Swing:
     """
 
     shape: TProposal
+    widest: float = WIDEST
     angle: float = np.pi / 2
 
     def propose(self, points: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -32,7 +33,7 @@ class Swing:
         return proposed, here - there
 
     def tune(self, moved: Array) -> None:
-        self.angle = min(self.angle * np.exp(moved.mean() - TARGET_ACCEPTANCE), WIDEST)
+        self.angle = min(self.angle * np.exp(moved.mean() - TARGET_ACCEPTANCE), self.widest)
 
 
 def vary(chains: int, rng: np.random.Generator) -> Array:

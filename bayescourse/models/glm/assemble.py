@@ -89,6 +89,7 @@ def assemble(design: Design, family: Family, prior: Any, sd_prior: Any, lkj: flo
     """Complete what the user stated with the default priors."""
     y, unit = design.y, family.unit(design.y)
     priors = family.scale_priors(y) | ({"sigma": FlatInLog(unit)} if family.is_normal else {})
+    is_stated = isinstance(prior, Independent) and prior.is_proper(design)
     if isinstance(prior, Independent) and priors:
         prior.coefficients.place(design)  # a wrong name is the plainer complaint, so it comes first
         prior.require_same_coding(design)
@@ -114,7 +115,8 @@ def assemble(design: Design, family: Family, prior: Any, sd_prior: Any, lkj: flo
         for name, size in zip(block.names, block.sizes, strict=True)
     }
     scales = Scales(priors | _sd_priors(sd_prior, defaults), [block.set_sizes for block in blocks], lkj)
-    return Model(design, family, coefficients, scales, tuple(blocks), tuple(centrings))
+    has_marginal_likelihood = family.discrete or (is_stated and (sd_prior is not None or not blocks))
+    return Model(design, family, coefficients, scales, tuple(blocks), tuple(centrings), has_marginal_likelihood)
 
 
 def _centring(block: Block, is_wanted: bool) -> Array:

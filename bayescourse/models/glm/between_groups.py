@@ -24,7 +24,7 @@ class BetweenGroups:
         (width, q, count), self.projections = projections.shape, projections
         keys = (R / np.abs(R).max(axis=(0, 2), keepdims=True, initial=1e-300)).reshape(q * q, count).T.round(12)
         _, examples, kinds, counts = np.unique(keys, axis=0, return_index=True, return_inverse=True, return_counts=True)
-        meets = projections.any(axis=1).T
+        meets = np.count_nonzero(projections, axis=1).T > 0
         entries = q * (q + 1) / 2 * np.sum(meets.sum(axis=1) ** 2) / 2
         cells = q * (q + 1) / 2 * len(examples) * width**2 / 2
         self.examples: Array = np.arange(count)

@@ -31,7 +31,7 @@ class Chains:
     def __init__(self, stand_in: StandIn, count: int, rng: np.random.Generator) -> None:
         self.model, self.stand_in, self.count, self.rng = stand_in.model, stand_in, count, rng
         self.z = np.zeros((count, 0 if self.model.is_normal else self.model.size))
-        self.path, self.sweeps_per_move = Path(), min(math.ceil(self.model.factor_cost / SLOW_FACTOR), 6)
+        self.path, self.sweeps_per_move = Path(), min(math.ceil(self.model.factor_cost / SLOW_FACTOR), 5)
         self.sweeps = self.divergences = 0
 
     def place(self, values: Array, warp: Warp) -> None:
@@ -54,7 +54,7 @@ class Chains:
         """Return each path's rise in energy."""
         here = self.position._replace(points=self.z)
         evaluate, gradient = partial(at_z, self.stand_in, here), partial(gradient_in_z, self.stand_in, here)
-        self.position, rises = hamiltonian_step(here, evaluate, gradient, self.path.reach, self.path.leaps, self.rng)
+        self.position, rises = hamiltonian_step(here, evaluate, gradient, *self.path.draw(self.rng), self.rng)
         self.z = self.position.points
         self.divergences += int(np.sum(rises > DIVERGENT))
         return rises

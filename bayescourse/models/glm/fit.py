@@ -16,7 +16,6 @@ from bayescourse.models.glm import refusals
 from bayescourse.models.glm.assemble import assemble, design_and_family
 from bayescourse.models.glm.cautions import cautions
 from bayescourse.models.glm.posterior import GlmPosterior
-from bayescourse.models.glm.separation import is_separated
 from bayescourse.models.glm.start import find_peaks
 from bayescourse.models.glm.warm_up import run
 from bayescourse.models.stated_prior import fit_and_check
@@ -207,9 +206,7 @@ def _sample(
     generator = as_generator(rng, family.title, design, prior, sd_prior, lkj)
     peaks = find_peaks(model)
     chains, values, coefficients = run(peaks, draws, generator)
-    fit = GlmPosterior(model, values, coefficients, generator, chains.stand_in)
-    fit.divergences, fit.separated = chains.divergences, is_separated(model, peaks[0])
-    fit.peak = peaks[0].values, peaks[0].coefficients
-    fit.has_stated_scales = sd_prior is not None
+    fit = GlmPosterior(model, values, coefficients, generator, peaks[0])
+    fit.divergences = chains.divergences
     fit.notes += cautions(fit, chains, pooled(values), pooled(coefficients))
     return fit

@@ -43,6 +43,8 @@ class Model:
     """The design's blocks, with any predictors centred as the default prior for their sds has them."""
     centrings: tuple[Array, ...]
     """For each block, the matrix that turns a member's coefficients into those of the design's own predictors."""
+    has_marginal_likelihood: bool
+    """Whether the prior is proper, and was not scaled by the response."""
 
     @property
     def is_normal(self) -> bool:

@@ -15,7 +15,8 @@ from bayescourse.design.blocks import Block, Grouping
 from bayescourse.families.ordinal import Ordinal
 from bayescourse.models.glm.marginal_likelihood import estimate_evidence
 from bayescourse.models.glm.model import Model
-from bayescourse.models.glm.stand_in import StandIn
+from bayescourse.models.glm.separation import is_separated
+from bayescourse.models.glm.start import Peak
 from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.group_draws import GroupDraws
 from bayescourse.results.posterior import interval
@@ -50,15 +51,15 @@ class GlmPosterior(RegressionPosterior):
         Whether the likelihood has no maximum, so that some coefficients are bounded only by the prior.
     """
 
-    divergences, separated, has_stated_scales = 0, False, False
+    divergences = 0
     outcome: str | None = None
-    peak: tuple[Array, Array]
 
     def __init__(
-        self, model: Model, values: Array, coefficients: Array, rng: np.random.Generator, stand_in: StandIn | None
+        self, model: Model, values: Array, coefficients: Array, rng: np.random.Generator, peak: Peak | None
     ) -> None:
-        """With no ``stand_in``, these are draws from the prior."""
-        self._model, self._values, self._all, self._stand_in = model, values, coefficients, stand_in
+        """Without a ``peak``, these are draws from the prior."""
+        self._model, self._values, self._all, self._peak = model, values, coefficients, peak
+        self.separated = peak is not None and is_separated(model, peak)
         self._seed, self._shape = int(rng.integers(2**63)), values.shape[:2]
         self.method = INTEGRATED if model.is_normal else WITH_SCALES if model.scales.size else HAMILTONIAN
         design, flat, fixed = model.design, pooled(values), coefficients[..., : model.X.shape[1]].copy()
@@ -89,7 +90,7 @@ class GlmPosterior(RegressionPosterior):
             group_draws=group_draws,
             bends=[pooled(coefficients)[:, model.places[places[each.name]]] for each in design.splines],
             labels=labels,
-            independent=stand_in is None,
+            independent=peak is None,
             without_mean=model.family.lacking_moment(design.y, list(model.scales.priors.values()), 1),
             without_sd=model.family.lacking_moment(design.y, list(model.scales.priors.values()), 2),
         )
@@ -107,8 +108,8 @@ class GlmPosterior(RegressionPosterior):
     def _deviations(self, j: int, groups: Array) -> Array:
         """Those of block j, shaped (draw, effect, group). Ones that were integrated out are drawn now."""
         model, flat = self._model, pooled(self._all)
-        if self._stand_in is not None and model.places[j].start == flat.shape[1]:
-            deviations = self._stand_in.draw_largest(pooled(self._values), self._setting, flat, groups, self._seed)
+        if self._peak is not None and model.places[j].start == flat.shape[1]:
+            deviations = self._peak.stand_in.draw_largest(pooled(self._values), self._setting, flat, groups, self._seed)
         else:
             deviations = flat[:, model.places[j]].reshape(len(flat), -1, model.blocks[j].count)[..., groups]
         return np.einsum("ab,nbg->nag", model.centrings[j], deviations)
@@ -195,7 +196,8 @@ class GlmPosterior(RegressionPosterior):
     @cached_property
     def mode(self) -> pd.Series:
         """The posterior mode of the coefficients and the family's parameters. Scales are taken on the log scale."""
-        model, (values, coefficients) = self._model, self.peak
+        assert self._peak is not None
+        model, values, coefficients = self._model, self._peak.values, self._peak.coefficients
         fixed, parameters = (
             coefficients[None, : model.X.shape[1]],
             model.family.parameters(model.scales.of_family(values[None])),
@@ -207,12 +209,9 @@ class GlmPosterior(RegressionPosterior):
     @cached_property
     def evidence(self) -> MarginalLikelihood:
         """The log marginal likelihood by bridge sampling, with its Monte Carlo error."""
-        is_stated = getattr(self.prior, "sigma", None) is not None and self.prior.is_proper(self.design)
-        if self._stand_in is None or not (
-            self.discrete or (is_stated and (self.has_stated_scales or not self._model.blocks))
-        ):
+        if self._peak is None or not self._model.has_marginal_likelihood:
             raise ValueError(NO_MARGINAL_LIKELIHOOD)
-        return estimate_evidence(self._stand_in, self._values, self._all, self._seed)
+        return estimate_evidence(self._peak.stand_in, self._values, self._all, self._seed)
 
     @property
     def log_marginal_likelihood(self) -> float:
@@ -227,7 +226,7 @@ class GlmPosterior(RegressionPosterior):
         return GlmPosterior(self._model, next(shaped), next(shaped), rng, None)
 
     def _captions(self) -> list[str]:
-        censored = [] if self.censored is None else [f"{self.censored.sum():,} rows are censored."]
+        censored = [f"{self.censored.sum():,} rows are censored."] if self.censored.any() else []
         return [*filter(None, [self.outcome]), *censored, *super()._captions(), f"Sampled by {self.method}."]
 
 

@@ -10,7 +10,6 @@ from bayescourse.models.glm.warp import Warp
 from bayescourse.progress import progress
 from bayescourse.results.blocks import FLOATS_PER_BLOCK
 from bayescourse.samplers.chains import count_chains, run_chains
-from bayescourse.samplers.hamiltonian import Path
 from bayescourse.samplers.swing import WIDEST, Swing
 from bayescourse.samplers.t_mixture import fit_mixture
 from bayescourse.samplers.t_proposal import TProposal
@@ -33,7 +32,7 @@ def run(peaks: list[Peak], draws: int, rng: np.random.Generator) -> tuple[Chains
             draws=draws,
             warmup=0,
             watched=size + model.X.shape[1],
-            efficiency=0.1 / chains.sweeps_per_move,
+            efficiency=0,
             retune=lambda _: _tune(chains, 4 * draws),
         )
     return chains, kept[..., :size], kept[..., size:]
@@ -43,13 +42,16 @@ def _start(peaks: list[Peak], draws: int, rng: np.random.Generator) -> Chains:
     stand_in, best = peaks[0].stand_in, peaks[0].values
     # Many chains share the cost of each NumPy call, and few keep their arrays in the processor's cache.
     fitting = FLOATS_PER_BLOCK / stand_in.floats_per_chain
-    count = count_chains(draws, length=25, most=int(np.clip(fitting / 2, min(4 * fitting, 12), 100)))
+    count = count_chains(
+        draws, length=int(np.clip(draws / 40, 25, 100)), most=int(np.clip(fitting / 2, min(4 * fitting, 12), 100))
+    )
     chains, warp = Chains(stand_in, count, rng), Warp(best[: len(stand_in.model.scales.priors)])
     if not best.size:
         chains.place(best[None], warp)
         return chains
     around = rng.permutation(np.vstack([TProposal(each.values, each.root, 30).draw(1000, rng) for each in peaks]))
-    chains.swing = Swing(_fit_t(warp.to_points(around)))
+    # Where moves are few, they are needed for the tails, which a swing across the centre serves less well.
+    chains.swing = Swing(_fit_t(warp.to_points(around)), WIDEST if chains.sweeps_per_move == 1 else np.pi / 2)
     chains.place(around[:count], warp)
     chains.place(np.where(np.isfinite(chains.position.log_density)[:, None], around[:count], best), warp)
     return chains
@@ -74,7 +76,7 @@ def _tune(chains: Chains, draws: int) -> None:
         has_drifted = size > 0 and _refit_scales(chains, np.concatenate(values[length // 3 :]))
         if zs and number:
             # A z that strays further than a standard normal needs a longer path to cross its range.
-            chains.path.time = Path.time * np.clip(np.concatenate(zs[length // 3 :]).std(axis=0).max() / 1.4, 1, 5)
+            chains.path.stretch(np.clip(np.concatenate(zs[length // 3 :]).std(axis=0).max() / 1.4, 1, 5))
         if number + 1 >= FEWEST_ROUNDS and not has_drifted:
             break
         if zs:
@@ -94,7 +96,7 @@ def _fit_t(points: Array) -> TProposal:
 def _refit_scales(chains: Chains, visited: Array) -> bool:
     """Fit the warp and the swing's t. Return whether the chains were far from where the old t had them."""
     old, size = chains.swing.shape, visited.shape[1]
-    worth = len(visited) * (chains.swing.angle / WIDEST) ** 2 / 3
+    worth = len(visited) * (chains.swing.angle / chains.swing.widest) ** 2 / 3
     offsets = old.standardise(chains.warp.to_points(visited))
     # Draws from the old t steady the new one, as far as the chains' own are few.
     steadying = chains.warp.to_values(old.draw(int(len(visited) * min(3, (10 + 2 * size**2) / worth)), chains.rng))[0]

@@ -15,7 +15,6 @@ from bayescourse.priors import InverseGamma
 from bayescourse.priors.intercept import REFIT_DRAWS, report_intercept
 from bayescourse.priors.penalty import LogLogistic, PenaltyPrior, UnscaledLaplace
 from bayescourse.priors.regression import Normal
-from bayescourse.priors.scale import report_pressure
 from bayescourse.results.posterior import DEFAULT_DRAWS, NO_MARGINAL_LIKELIHOOD
 
 
@@ -118,7 +117,7 @@ def _fit_unscaled(design: Design, prior: UnscaledLaplace, draws: int, rng: np.ra
         )
     states = sample_unscaled(spectrum.factor, prior, draws, rng)
     sigma, penalty = states[..., -2], states[..., -1]
-    notes = report_pressure(prior.penalty, penalty, "lambda") + report_pressure(prior.sigma, sigma, "sigma")
+    notes = prior.penalty.pressure(penalty, "lambda") + prior.sigma.pressure(sigma, "sigma")
     return PenalisedPosterior(
         design,
         states[..., :-2],

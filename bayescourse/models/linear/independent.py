@@ -17,7 +17,6 @@ from bayescourse.integrate.marginal import Marginal
 from bayescourse.models.linear.posterior import LinearPosterior
 from bayescourse.models.stated_prior import require_proper_posterior
 from bayescourse.priors import Independent, InverseGamma
-from bayescourse.priors.scale import report_pressure
 from bayescourse.results.blocks import fill, pooled
 from bayescourse.results.posterior import IMPROPER_PRIOR
 from bayescourse.samplers.evidence import MarginalLikelihood
@@ -112,7 +111,7 @@ class IndependentPriorPosterior(LinearPosterior):
             log_marginal_likelihood=marginal.log_integral if model.prior.is_proper(design) else IMPROPER_PRIOR,
             without_mean=model.prior.lacking_moment(design, 1),
             without_sd=model.prior.lacking_moment(design, 2),
-            notes=report_pressure(prior, sigma, "sigma"),
+            notes=prior.pressure(sigma, "sigma"),
         )
 
     def chib(self) -> MarginalLikelihood:

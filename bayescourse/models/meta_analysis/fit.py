@@ -16,7 +16,7 @@ from bayescourse.integrate.marginal import Marginal
 from bayescourse.models.group_labels import group_labels
 from bayescourse.models.meta_analysis.posterior import MetaAnalysisPosterior, Studies
 from bayescourse.priors.meta_analysis import HalfT, MetaAnalysisPrior, tail_df
-from bayescourse.priors.scale import HalfNormal, ScalePrior, report_pressure
+from bayescourse.priors.scale import HalfNormal, ScalePrior
 from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, independent_shape
 from bayescourse.samplers.chains import count_chains
@@ -124,7 +124,7 @@ def _default_tau(studies: Studies) -> HalfT:
 
 
 def _pressure(prior: MetaAnalysisPrior, tau: Array) -> list[str]:
-    return report_pressure(prior.tau, tau, "tau") if isinstance(prior.tau, ScalePrior) else []
+    return prior.tau.pressure(tau, "tau") if isinstance(prior.tau, ScalePrior) else []
 
 
 def _random_effects(

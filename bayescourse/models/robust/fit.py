@@ -16,7 +16,6 @@ from bayescourse.models.robust.density import TModel
 from bayescourse.models.robust.sampler import sample
 from bayescourse.models.stated_prior import fit_and_check, require_proper_posterior, with_sigma
 from bayescourse.priors import Independent, Normal
-from bayescourse.priors.scale import report_pressure
 from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, NO_MARGINAL_LIKELIHOOD
 from bayescourse.results.regression import RegressionPosterior
@@ -97,7 +96,7 @@ class RobustPosterior(RegressionPosterior):
         self.df, self._weight_seed = model.df, int(rng.integers(2**63))
         coefficients, sigma = model.to_data_units(points)
         prior, names = model.prior, [*model.design.coefficient_names, "sigma"]
-        notes = report_pressure(prior.sigma, sigma, "sigma") if prior else []
+        notes = prior.sigma.pressure(sigma, "sigma") if prior else []
         is_proper = prior is not None and prior.is_proper(model.design)
 
         def lacking(order: int) -> list[str]:
