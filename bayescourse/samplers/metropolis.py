@@ -62,6 +62,14 @@ class Walk:
         return points + rng.standard_normal(points.shape) @ self.root.T, 0.0
 
 
+class Stretch:
+    """Proposes to multiply all coordinates by one factor, which crosses a heavy tail in a few steps."""
+
+    def propose(self, points: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        log_factors = rng.normal(0, 1.5 / np.sqrt(points.shape[1]), len(points))
+        return points * np.exp(log_factors)[:, None], points.shape[1] * log_factors
+
+
 class Jump:
     """Proposes a fresh draw from one distribution, wherever the chain is."""
 

@@ -13,7 +13,7 @@ from bayescourse.models.glm.stand_in import StandIn, times
 from bayescourse.models.glm.target import Position, at_scales, at_z, gradient_in_z
 from bayescourse.models.glm.warp import Warp
 from bayescourse.samplers.hamiltonian import DIVERGENT, Path, hamiltonian_step
-from bayescourse.samplers.metropolis import Proposal, metropolis_step
+from bayescourse.samplers.metropolis import Proposal, Stretch, metropolis_step
 from bayescourse.samplers.swing import Swing
 from bayescourse.samplers.t_mixture import TMixture
 
@@ -55,6 +55,8 @@ class Chains:
         here = self.position._replace(points=self.z)
         evaluate, gradient = partial(at_z, self.stand_in, here), partial(gradient_in_z, self.stand_in, here)
         self.position, rises = hamiltonian_step(here, evaluate, gradient, *self.path.draw(self.rng), self.rng)
+        if self.path.time > Path.time:  # a sign of heavy tails, as under separation
+            self.position, _ = metropolis_step(self.position, evaluate, Stretch(), self.rng)
         self.z = self.position.points
         self.divergences += int(np.sum(rises > DIVERGENT))
         return rises

@@ -16,6 +16,7 @@ from bayescourse.samplers.t_proposal import TProposal
 
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 10
 STATES_FOR_STAND_IN = 64
+CHEAP = 1500  # floats for each chain; a model this small can afford more effective draws than it must have
 GOOD_ACCEPTANCE = 0.77
 
 
@@ -32,7 +33,7 @@ def run(peaks: list[Peak], draws: int, rng: np.random.Generator) -> tuple[Chains
             draws=draws,
             warmup=0,
             watched=size + model.X.shape[1],
-            efficiency=0,
+            efficiency=0.15 if chains.stand_in.floats_per_chain < CHEAP else 0,
             retune=lambda _: _tune(chains, 4 * draws),
         )
     return chains, kept[..., :size], kept[..., size:]
