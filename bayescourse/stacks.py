@@ -41,3 +41,13 @@ def whitener(matrices: Array) -> tuple[Array, Array]:
             W[:, k + 1 :] -= column[:, :, None] * W[:, k, None]
             rest[:, k + 1 :, k + 1 :] -= column[:, :, None] * column[:, None]
     return W, np.log(W[:, range(size), range(size)]).sum(axis=1)
+
+
+def solve(matrices: Array, vectors: Array) -> Array:
+    """The inverse of ``product``, for a stack of vectors."""
+    return np.linalg.solve(np.moveaxis(matrices, -1, 1), np.moveaxis(vectors, -1, 1)[..., None])[..., 0].mT
+
+
+def times(rows: Array, matrices: Array) -> Array:
+    """Each chain's row times its own matrix, or all of them times a single one."""
+    return rows @ matrices[0] if len(matrices) == 1 else (rows[:, None] @ matrices)[:, 0]

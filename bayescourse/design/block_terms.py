@@ -13,9 +13,8 @@ from bayescourse.aliases import Array, Missing
 from bayescourse.data.columns import as_frame
 from bayescourse.data.validation import suggestion
 from bayescourse.design.blocks import Grouping, Spline, Varying
-from bayescourse.design.coding import Coding
 from bayescourse.design.formula import outside_brackets, parse_formula
-from bayescourse.design.matrix import INTERCEPT, Design, ResponseKind, build_design
+from bayescourse.design.matrix import INTERCEPT, Design, ResponseKind, build_design, learn_coding
 from bayescourse.design.names import TEXT, Names
 
 DEFAULT_KNOTS, MOST_KNOTS = 20, 200
@@ -51,7 +50,7 @@ def build_design_with_blocks(
     frame = pd.DataFrame({name: design.extra[name].array for name in slopes}, index=design.rows)
     sets: dict[tuple[str, ...], list[tuple[Varying, Array]]] = {}
     for term in group_terms:
-        coding, X = Coding.learn(parsed[term], frame)
+        coding, X = learn_coding(parsed[term], frame, table)
         names = [INTERCEPT, *(name for each in coding.names for name in each)]
         places = list(range(not parsed[term].has_intercept, len(names)))
         for together in [places] if term.is_correlated else [[place] for place in places]:

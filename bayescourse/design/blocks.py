@@ -82,6 +82,13 @@ class Grouping:
         """Each predictor's root mean square."""
         return np.sqrt(np.mean(self.Z**2, axis=0))
 
+    def parents_in(self, other: "Grouping") -> Array:
+        """For each group, the group of ``other`` that holds its first row."""
+        return other.codes[np.unique(self.codes, return_index=True)[1]]
+
+    def is_nested_in(self, other: "Grouping") -> bool:
+        return bool((self.parents_in(other)[self.codes] == other.codes).all())
+
     def centred(self, centring: Array) -> Self:
         return replace(self, Z=self.Z @ centring)
 
@@ -101,6 +108,8 @@ class Grouping:
                 f"new has no column {absent[0]!r}. Add it, pass new_groups=True for a group not yet seen, or use "
                 ".population_mean(new) for the average over groups."
             )
+        for name in (name for name in self.by if name not in absent and new[name].isna().any()):
+            raise ValueError(f"Column {name!r} has missing values. For a new group, give a label and new_groups=True.")
         frame = select_columns(new.assign(**dict.fromkeys(absent, "?")), self.by, missing="raise", may_be_text=self.by)
         found = self.of({name: frame[name] for name in self.by}, list(self.sets), self.predictors(new))
         codes = [match_levels(found.levels.get_level_values(k), known) for k, known in enumerate(self.levels.levels)]

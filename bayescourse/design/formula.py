@@ -135,7 +135,7 @@ class _TermReader:
         outside_calls = [token.token for token in _tokens(hidden) if token.kind.value != "python"]
         if "|" in "".join(outside_calls):
             raise ValueError(
-                "The formula has a '|'. Only multilevel and glm take group terms, each added as in x + (1 | g)."
+                "The formula has a '|'. A group term is added as in x + (1 | g), and needs multilevel or glm."
             )
         for number in "01":
             if number in outside_calls and number in self.names and hidden != "1" and not self.has_backticks:

@@ -31,11 +31,13 @@ _SUMMARY = "To centre a column write center(x), and to standardise it scale(x)."
 FROM_R = {
     **dict.fromkeys(["factor", "as.factor", "ordered", "as.character"], _CATEGORIES),
     **dict.fromkeys(["Error", "strata", "cluster"], _GROUPS),
-    **dict.fromkeys(["ns", "s", "te", "rcs"], _SPLINE),
+    **dict.fromkeys(["ns", "te", "rcs"], _SPLINE),
     **dict.fromkeys(["mean", "sd", "median"], _SUMMARY),
     **dict.fromkeys(["cbind", "trials"], "Put the successes alone on the left, and pass the totals as trials= to glm."),
     **dict.fromkeys(["as.numeric", "as.integer"], "Convert the column in the table, with pandas.to_numeric."),
     "Surv": "Put the time alone on the left, and call glm with family='weibull' and censored='column'.",
+    "s": "Only glm and multilevel take it, and only as a term of its own: s(x) + g. For a curve in each group, fit "
+    "the groups apart, or write g * cr(x, df=4, constraints='center').",
     "relevel": "To choose the reference level, write C(x, Treatment('level')).",
     "offset": "For an offset, pass exposure= to glm, as the exposure itself and not its logarithm.",
     "ifelse": "Write np.where(condition, a, b).",

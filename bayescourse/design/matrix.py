@@ -126,10 +126,7 @@ def build_design(
     used = [name for each in (parsed, *needed) for name in each.columns]
     labels = set(also).difference(used).union(*(each.as_labels for each in (parsed, *needed)))
     frame = select_columns(table, list(dict.fromkeys((*used, *also))), missing=missing, may_be_text=labels)
-    truths = {name for name in parsed.predictors if pd.api.types.infer_dtype(table[name]) == "boolean"}
-    coding, X = Coding.learn(parsed, frame, truths)
-    if not parsed.has_intercept:
-        _require_level_for_false(parsed, coding, X)
+    coding, X = learn_coding(parsed, frame, table)
     names, terms = _name_columns(parsed, coding)
     if not (names or parsed.has_intercept):
         raise ValueError(f"{formula!r} has no coefficient. For a mean alone, write 'y ~ 1'.")
@@ -142,6 +139,15 @@ def build_design(
     return Design(
         formula, name, y, X, names, parsed.has_intercept, terms, coding, frame.index, dropped, extra, categories
     )
+
+
+def learn_coding(formula: Formula, frame: pd.DataFrame, table: pd.DataFrame) -> tuple[Coding, Array]:
+    """The coding of a formula's terms, and their columns. ``frame`` holds the cleaned columns of ``table``."""
+    truths = {name for name in formula.predictors if pd.api.types.infer_dtype(table[name]) == "boolean"}
+    coding, X = Coding.learn(formula, frame, truths)
+    if not formula.has_intercept:
+        _require_level_for_false(formula, coding, X)
+    return coding, X
 
 
 def code_response(factor: Factor, frame: pd.DataFrame, may_be_binary: bool = False) -> tuple[str, Array]:

@@ -95,7 +95,7 @@ class Names:
         if word in FUNCTIONS or (dot and owner in MODULES) or word in ("and", "or", "not"):
             return word
         if word in FROM_R:
-            raise ValueError(f"Formulas here have no {word}(). {FROM_R[word]}")
+            raise ValueError(f"This formula cannot have {word}(). {FROM_R[word]}")
         if dot and owner in self:
             return f"{self.alias(owner)}.{method}"
         if word in self:

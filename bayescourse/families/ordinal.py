@@ -43,6 +43,18 @@ class Ordinal(Family):
         below, above = self._cuts_around(y, given)
         return 1 / (1 + np.exp(linear - below)) - 1 / (1 + np.exp(above - linear))
 
+    def sides(self, y: Array, linear: Array, given: Given) -> tuple[Array, Array, Array]:
+        """Each row is above one cut and below the next. For each such side: the row, which cut, and the pull on it.
+
+        The cut is given by a column for each but the first, which the intercept stands for.
+        """
+        (below, above), category = self._cuts_around(y, given), self.scores.searchsorted(y)
+        squeeze = 1 / np.expm1(above - below) + 1e-300
+        pulls = np.r_[(special.expit(below - linear) + squeeze)[0], -(special.expit(linear - above) + squeeze)[0]]
+        cuts = np.r_[category - 1, category]
+        exists = (cuts >= 0) & (cuts < len(self.scores) - 1)
+        return np.tile(np.arange(len(y)), 2)[exists], np.eye(len(self.scores) - 1)[cuts[exists], 1:], pulls[exists]
+
     def probabilities(self, linear: Array, given: Given) -> Array:
         """Each category's probability, shaped (draw, row, category)."""
         return np.diff(special.expit(given["cuts"][:, None] - linear[..., None]), prepend=0, append=1)

@@ -44,4 +44,4 @@ class GroupDraws:
     def variance(self, new: pd.DataFrame | None) -> Array:
         """How much each row's linear predictor varies between groups, shaped (draw, row)."""
         Z = self.grouping.Z if new is None else self.grouping.predictors(new)
-        return np.einsum("nab,ra,rb->nr", self.root @ self.root.mT, Z, Z, optimize=True).clip(0)
+        return np.sum([(column @ Z.T) ** 2 for column in np.moveaxis(self.root, -1, 0)], axis=0)

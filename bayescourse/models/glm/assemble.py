@@ -1,7 +1,7 @@
 """From the arguments of ``glm`` to a model: its design, its family and its priors."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -106,7 +106,7 @@ def assemble(design: Design, family: Family, prior: Any, sd_prior: Any, lkj: flo
         level=-np.median(design.offset()) if family.discrete else np.median(family.link(y, {})),
         unit=None if family.is_normal else unit,
     )
-    originals: list[Block] = [*design.splines, *sorted(design.groupings, key=lambda each: each.Z.shape[1] * each.count)]
+    originals: list[Block] = [*design.splines, *_in_order_of_elimination(design.groupings)]
     centrings = [_centring(each, is_wanted=sd_prior is None) for each in originals]
     blocks = [each.centred(matrix) for each, matrix in zip(originals, centrings, strict=True)]
     defaults = {
@@ -117,6 +117,12 @@ def assemble(design: Design, family: Family, prior: Any, sd_prior: Any, lkj: flo
     scales = Scales(priors | _sd_priors(sd_prior, defaults), [block.set_sizes for block in blocks], lkj)
     has_marginal_likelihood = family.discrete or (is_stated and (sd_prior is not None or not blocks))
     return Model(design, family, coefficients, scales, tuple(blocks), tuple(centrings), has_marginal_likelihood)
+
+
+def _in_order_of_elimination(groupings: Sequence[Grouping]) -> list[Grouping]:
+    """The largest last, and before it the largest that it is nested in."""
+    by_size = sorted(groupings, key=lambda each: each.Z.shape[1] * each.count)
+    return sorted(by_size, key=lambda each: by_size[-1].is_nested_in(each))
 
 
 def _centring(block: Block, is_wanted: bool) -> Array:

@@ -23,21 +23,21 @@ class BetweenGroups:
     def __init__(self, R: Array, projections: Array) -> None:
         (width, q, count), self.projections = projections.shape, projections
         keys = (R / np.abs(R).max(axis=(0, 2), keepdims=True, initial=1e-300)).reshape(q * q, count).T.round(12)
-        _, examples, kinds, counts = np.unique(keys, axis=0, return_index=True, return_inverse=True, return_counts=True)
-        meets = np.count_nonzero(projections, axis=1).T > 0
-        entries = q * (q + 1) / 2 * np.sum(meets.sum(axis=1) ** 2) / 2
-        cells = q * (q + 1) / 2 * len(examples) * width**2 / 2
-        self.examples: Array = np.arange(count)
-        self.counts: Array = np.ones(count)
+        _, self.examples, kinds, self.counts = np.unique(
+            keys, axis=0, return_index=True, return_inverse=True, return_counts=True
+        )
+        self.kinds, self._pairs, meets = kinds.ravel(), np.triu_indices(q), np.count_nonzero(projections, axis=1).T > 0
+        entries = len(self._pairs[0]) * np.sum(meets.sum(axis=1) ** 2) / 2
+        cells = len(self._pairs[0]) * len(self.examples) * width**2 / 2
+        directly = q * count * width * (width / 3 + SPARSE_COST * q)
         self._products: Any = None
-        if entries < MOST_PRODUCTS and min(cells, SPARSE_COST * entries) < q * count * width**2 / 3:
-            self.examples, self.counts, self._pairs = examples, counts, np.triu_indices(q)
+        if entries < MOST_PRODUCTS and min(cells, SPARSE_COST * entries) < directly:
             upper, self._places = np.triu_indices(width), np.zeros((width, width), dtype=int)
             self._places[upper] = self._places.T[upper] = np.arange(len(upper[0]))
-            products = self._multiply_out(meets, kinds.ravel())
+            products = self._multiply_out(meets)
             self._products = products.toarray() if cells < SPARSE_COST * products.nnz else products
 
-    def _multiply_out(self, meets: Array, kinds: Array) -> sparse.csr_array:
+    def _multiply_out(self, meets: Array) -> sparse.csr_array:
         """A row for each pair of columns, and a column for each pair of effects in each kind."""
         groups, columns = np.nonzero(meets)
         later = groups.searchsorted(groups, side="right") - np.arange(len(groups))
@@ -46,7 +46,7 @@ class BetweenGroups:
         P, (a, b) = self.projections[columns, :, groups].T, self._pairs
         products = P[a][:, first] * P[b][:, second] + (a != b)[:, None] * P[b][:, first] * P[a][:, second]
         rows = np.tile(self._places[columns[first], columns[second]], len(a))
-        places = np.add.outer(len(self.examples) * np.arange(len(a)), kinds[groups[first]]).ravel()
+        places = np.add.outer(len(self.examples) * np.arange(len(a)), self.kinds[groups[first]]).ravel()
         return sparse.csr_array(
             (products.ravel(), (rows, places)), (self._places.max() + 1, len(a) * len(self.examples))
         )
@@ -55,13 +55,11 @@ class BetweenGroups:
         """``W`` is for the groups in ``examples``. The result is shaped (chain, column, column)."""
         chains, width = len(W), len(self.projections)
         if self._products is None:
-            rows = np.einsum("cabg,rbg->crag", W, self.projections).reshape(chains, width, -1)
+            rows = np.einsum("cabg,rbg->crag", W.take(self.kinds, axis=3), self.projections).reshape(chains, width, -1)
             return rows @ rows.mT
         weights = product(W.swapaxes(1, 2), W)[:, *self._pairs].reshape(chains, -1)
         return (weights @ self._products.T).take(self._places, axis=1)
 
     @property
     def floats_per_chain(self) -> int:
-        return 2 * len(self.projections) ** 2 + (
-            self.projections.size if self._products is None else 8 * len(self.counts)
-        )
+        return 8 * len(self._pairs[0]) * len(self.counts) + (self.projections.size if self._products is None else 0)

@@ -6,10 +6,15 @@ from bayescourse.aliases import Array
 from bayescourse.models.glm.chains import Chains
 from bayescourse.models.glm.overdispersion import overdispersion
 from bayescourse.models.glm.posterior import GlmPosterior
+from bayescourse.models.glm.start import Peak, is_apart
 from bayescourse.results.diagnostics import ConvergenceWarning
 from bayescourse.warning import ModelWarning, warn
 
 HARMFUL_DIVERGENCES = 0.01  # a share of the paths
+SEVERAL_MODES = (
+    "The posterior has more than one peak, because different rows could be the outliers, and these draws may show "
+    "only the highest. Look at the rows with extreme predictors, or use robust_regression, which crosses between peaks."
+)
 SEPARATION = (
     "The data show separation: some rows' outcomes are predicted perfectly (as when a group has no events), so "
     "no maximum likelihood estimate exists. The posterior is valid, but the data bound some coefficients on one "
@@ -18,11 +23,15 @@ SEPARATION = (
 )
 
 
-def cautions(fit: GlmPosterior, chains: Chains, values: Array, coefficients: Array) -> list[str]:
+def cautions(fit: GlmPosterior, peaks: list[Peak], chains: Chains, values: Array, coefficients: Array) -> list[str]:
     """Warn of what is serious, and return all the notes to show."""
     model, notes, paths = chains.model, [SEPARATION] * fit.separated, chains.sweeps * chains.count
     for (name, prior), logs in zip(model.scales.priors.items(), values.T, strict=False):
         notes += [] if name == "zero_probability" else prior.pressure(np.exp(logs), name)
+    if "df - 1" in model.scales.priors and any(is_apart(peaks[0], other) for other in peaks[1:]):
+        fit.converged = False
+        notes.append(SEVERAL_MODES)
+        warn(SEVERAL_MODES, ConvergenceWarning)
     if fit.divergences > HARMFUL_DIVERGENCES * paths:
         fit.converged = False
         notes.append(
@@ -33,7 +42,7 @@ def cautions(fit: GlmPosterior, chains: Chains, values: Array, coefficients: Arr
     elif fit.divergences:
         notes.append(f"{fit.divergences:,} of {paths:,} Hamiltonian paths diverged and were rejected, under 1%.")
     with np.errstate(all="ignore"):
-        if note := overdispersion(model, coefficients, chains.rng):
+        if note := overdispersion(model, values, coefficients, chains.rng):
             notes.append(note)
             warn(note, ModelWarning)
     return notes

@@ -9,7 +9,8 @@ from functools import partial
 import numpy as np
 
 from bayescourse.aliases import Array
-from bayescourse.models.glm.stand_in import StandIn, times
+from bayescourse.models.glm.conditional import to_coefficients
+from bayescourse.models.glm.stand_in import StandIn
 from bayescourse.models.glm.target import Position, at_scales, at_z, gradient_in_z
 from bayescourse.models.glm.warp import Warp
 from bayescourse.samplers.hamiltonian import DIVERGENT, Path, hamiltonian_step
@@ -70,9 +71,9 @@ class Chains:
         return self
 
     def record(self) -> Array:
-        """The scales' values, and then the coefficients or, for a normal response, a fresh draw of the dense ones."""
-        values, dense = self.position.values, self.position.dense
+        """The scales' values, and then the coefficients or, for a normal response, a fresh draw of them."""
+        values, given = self.position.values, self.position.conditional
         if not self.model.is_normal:
             return np.hstack([values.repeat(self.count // len(values), 0), self.position.coefficients])
-        d = dense.mean + times(self.rng.standard_normal(dense.mean.shape), dense.root)
-        return np.hstack([values, self.stand_in.dense_coefficients(d)])
+        z = self.rng.standard_normal((self.count, self.model.drawn_size))
+        return np.hstack([values, to_coefficients(self.stand_in, given, z)])

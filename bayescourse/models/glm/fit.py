@@ -135,7 +135,8 @@ def multilevel(
     ----------
     formula, data, missing
         As for ``least_squares``, with lme4's group terms. ``(1 | subject)`` lets the intercept vary, and
-        ``(1 + x | subject)`` the slope of x too; ``||`` keeps them uncorrelated. ``(1 | subject) + (1 | item)``
+        ``(1 + x | subject)`` the slope of x too; ``||`` keeps them all uncorrelated, a category's
+        columns too. ``(1 | subject) + (1 | item)``
         crosses two groupings, and ``(1 | school/room)`` nests one in another.
     group, varying
         Another way to write one such term: the grouping's column, and the terms of the formula whose slopes vary
@@ -186,7 +187,7 @@ def _fit(
     design: Design, family: Family, data: Any, prior: Any, sd_prior: Any, lkj: float, draws: int, rng: Seed
 ) -> GlmPosterior:
     draws, lkj = whole_number(draws, "draws"), positive(lkj, "lkj")
-    refusals.require_identified_groups(design, family)
+    refusals.require_identified_groups(design, family, has_sd_prior=sd_prior is not None)
     factor = factorise(design if family.discrete else replace(design, y=family.link(design.y, {})))
     if not family.discrete:
         factor.require_varying_response()
@@ -208,5 +209,5 @@ def _sample(
     chains, values, coefficients = run(peaks, draws, generator)
     fit = GlmPosterior(model, values, coefficients, generator, peaks[0])
     fit.divergences = chains.divergences
-    fit.notes += cautions(fit, chains, pooled(values), pooled(coefficients))
+    fit.notes += cautions(fit, peaks, chains, pooled(values), pooled(coefficients))
     return fit

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescourse.aliases import Array
+from bayescourse.models.glm.conditional import to_z
 from bayescourse.models.glm.stand_in import StandIn
 from bayescourse.models.glm.target import at_scales
 from bayescourse.models.glm.warp import Warp
@@ -28,11 +29,11 @@ def estimate_evidence(stand_in: StandIn, values: Array, coefficients: Array, see
             heights.append(at_scales(stand_in, values, points[at, size:], log_jacobian).log_density)
         return np.concatenate(heights)
 
-    def to_z(at: slice) -> Array:
+    def z_of(at: slice) -> Array:
         scales = flat[at] if size else np.zeros((1, 0))
-        return stand_in.to_z(pooled(coefficients)[at], scales, model.setting(scales))
+        return to_z(stand_in, scales, model.setting(scales), pooled(coefficients)[at])
 
     points = warp.to_points(flat)
     if not model.is_normal:
-        points = np.hstack([points, np.vstack([to_z(at) for at in blocks(len(flat), stand_in.floats_per_chain)])])
+        points = np.hstack([points, np.vstack([z_of(at) for at in blocks(len(flat), stand_in.floats_per_chain)])])
     return bridge_sampling(log_density, points.reshape(*values.shape[:2], -1), batch=True, rng=seed)

@@ -1,6 +1,7 @@
 """A model is a design, a family and priors. Here they make a log density and its gradient.
 
-A row of ``coefficients`` holds the formula's own, and then each block's. The largest grouping comes last.
+A row of ``coefficients`` holds the formula's own, and then each block's. The largest grouping comes last, and any
+that it is nested in just before it.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from bayescourse.aliases import Array
-from bayescourse.design.blocks import Block
+from bayescourse.design.blocks import Block, Grouping
 from bayescourse.design.matrix import Design
 from bayescourse.families import Family
 from bayescourse.models.glm.prior import CoefficientPrior
@@ -24,6 +25,8 @@ class Setting(NamedTuple):
 
     given: dict[str, Array]
     """For the family."""
+    precision: Array
+    """The family's, shaped (chain, 1, 1)."""
     roots: dict[int, Array]
     precisions: dict[int, Array]
     """For each block, a root of a member's covariance, and the inverse of that covariance."""
@@ -56,9 +59,20 @@ class Model:
         return self.X.shape[1] + sum(len(block.names) * block.count for block in self.blocks)
 
     @cached_property
+    def eliminated(self) -> list[Grouping]:
+        """The largest grouping, after any that it is nested in."""
+        last = [block for block in self.blocks[-2:] if isinstance(block, Grouping)]
+        return last if len(last) == 2 and last[1].is_nested_in(last[0]) else last[-1:]
+
+    @cached_property
     def dense_size(self) -> int:
-        """The number outside the largest grouping."""
-        return self.places[-1].start if self.design.groupings else self.size
+        """The number of coefficients outside those groupings."""
+        return self.places[-len(self.eliminated)].start if self.eliminated else self.size
+
+    @property
+    def drawn_size(self) -> int:
+        """The number that the chains draw. For a normal response, the largest grouping's wait until asked for."""
+        return self.places[-1].start if self.is_normal and self.eliminated else self.size
 
     @property
     def factor_cost(self) -> int:
@@ -98,6 +112,11 @@ class Model:
     def _fixed_constant(self) -> float:
         return self.family.constant(self.design.y, self.known).sum()
 
+    @cached_property
+    def log_exact_fit(self) -> float:
+        """For a normal response, the log likelihood with no residuals and a sigma of 1."""
+        return self.family.log_density(self.design.y, self.family.link(self.design.y, {}), {"sigma": 1.0}).sum()
+
     def setting(self, values: Array) -> Setting:
         parameters = self.family.parameters(self.scales.of_family(values))
         given, roots, log_scales = self.known | parameters, self.scales.roots(values), self.scales.log_prior(values)
@@ -110,7 +129,15 @@ class Model:
         constant = (
             self.family.constant(self._distinct[0], given) @ self._distinct[1] if parameters else self._fixed_constant
         )
-        return Setting(given, dict(enumerate(roots)), dict(enumerate(precisions)), log_scales, log_scales + constant)
+        precision = self.family.precision(given) * np.ones((len(values), 1))
+        return Setting(
+            given,
+            precision[..., None],
+            dict(enumerate(roots)),
+            dict(enumerate(precisions)),
+            log_scales,
+            log_scales + constant,
+        )
 
     def linear(self, coefficients: Array) -> Array:
         """The linear predictor, shaped (chain, row)."""

@@ -10,9 +10,11 @@ import pandas as pd
 
 from bayescourse.aliases import Array
 from bayescourse.data.columns import as_frame
+from bayescourse.data.levels import as_number
 from bayescourse.data.validation import one_of, require_memory
 from bayescourse.design.blocks import Block, Grouping
 from bayescourse.families.ordinal import Ordinal
+from bayescourse.models.glm.conditional import draw_largest
 from bayescourse.models.glm.marginal_likelihood import estimate_evidence
 from bayescourse.models.glm.model import Model
 from bayescourse.models.glm.separation import is_separated
@@ -38,8 +40,8 @@ class GlmPosterior(RegressionPosterior):
 
     ``predict_mean`` gives the expected response, which for one trial is the probability of a success.
 
-    ``"group_<term>"``, shaped (chain, draw, group), is each group's own coefficient: the population's, if the formula
-    has one of that name, plus the group's deviation. Interactions with group-level predictors are not added in.
+    ``"group_<term>"``, shaped (chain, draw, group), is each group's own coefficient: the population's, if the table
+    shows one of that name, plus the group's deviation. Interactions with group-level predictors are not added in.
 
     Attributes
     ----------
@@ -109,7 +111,7 @@ class GlmPosterior(RegressionPosterior):
         """Those of block j, shaped (draw, effect, group). Ones that were integrated out are drawn now."""
         model, flat = self._model, pooled(self._all)
         if self._peak is not None and model.places[j].start == flat.shape[1]:
-            deviations = self._peak.stand_in.draw_largest(pooled(self._values), self._setting, flat, groups, self._seed)
+            deviations = draw_largest(self._peak.stand_in, self._setting, flat, groups, self._seed)
         else:
             deviations = flat[:, model.places[j]].reshape(len(flat), -1, model.blocks[j].count)[..., groups]
         return np.einsum("ab,nbg->nag", model.centrings[j], deviations)
@@ -120,8 +122,8 @@ class GlmPosterior(RegressionPosterior):
 
     def _own_coefficients(self, each: GroupDraws) -> Iterator[Array]:
         """A few groups at a time, shaped (chain, draw, effect, group)."""
-        names = self.design.coefficient_names
-        population = self.coefficients @ np.equal.outer(names, each.grouping.names)
+        shown = self.family.shown(self.design.coefficient_names, self.coefficients)
+        population = np.dstack([shown.get(name, np.zeros(self.shape)) for name in each.grouping.names])
         for at in blocks(each.grouping.count, population.size, "Drawing groups"):
             deviations = each.of_groups(np.arange(each.grouping.count)[at])
             yield population[..., None] + deviations.reshape(*population.shape, -1)
@@ -227,7 +229,14 @@ class GlmPosterior(RegressionPosterior):
 
     def _captions(self) -> list[str]:
         censored = [f"{self.censored.sum():,} rows are censored."] if self.censored.any() else []
-        return [*filter(None, [self.outcome]), *censored, *super()._captions(), f"Sampled by {self.method}."]
+        scores = zip(self.design.categories, np.unique(self.observed), strict=False)
+        coded = ", ".join(f"{label} as {score:g}" for label, score in scores if as_number(label) != score)
+        return [
+            *filter(None, [self.outcome, coded and f"Predictions count {coded}."]),
+            *censored,
+            *super()._captions(),
+            f"Sampled by {self.method}.",
+        ]
 
 
 class _NoSingleGroupingError(AttributeError, ValueError):

@@ -35,10 +35,11 @@ def require_workable_size(model: Model, draws: int) -> None:
     if model.factor_cost > MOST_FACTOR_COST:
         raise ValueError(
             f"The model has {model.dense_size:,} coefficients besides the {model.size - model.dense_size:,} of its "
-            f"largest grouping. The first number squared, times the second plus the first, can be at most "
+            "largest grouping and any that it is nested in. "
+            "The first number squared, times the second plus the first, can be at most "
             f"{MOST_FACTOR_COST:.0e}. Let less vary in the smaller groupings, fit a part of the data, or use PyMC."
         )
-    kept = draws * (model.dense_size if model.is_normal else model.size)
+    kept = draws * model.drawn_size
     require_memory(
         kept + 8 * n * width + 20 * model.dense_size * model.size,
         "This model",
@@ -46,8 +47,11 @@ def require_workable_size(model: Model, draws: int) -> None:
     )
 
 
-def require_identified_groups(design: Design, family: Family) -> None:
+def require_identified_groups(design: Design, family: Family, has_sd_prior: bool) -> None:
     trials = design.known().get("trials")
+    is_all_or_none = trials is None or np.all(family.pull(design.y, design.known()))
+    can_separate = family.discrete and family.size != "exposure" and is_all_or_none and not has_sd_prior
+    outcomes = design.y if trials is None else design.y > 0
     for grouping in design.groupings:
         name, first_rows = grouping.name, np.unique(grouping.codes, return_index=True)[1]
         # One row a group can show the extra variance of a count, which has none of its own to estimate.
@@ -59,6 +63,11 @@ def require_identified_groups(design: Design, family: Family) -> None:
             )
         if grouping.count < 2:
             raise too_few_groups(grouping)
+        if can_separate and (outcomes[first_rows[grouping.codes]] == outcomes).all():
+            raise ValueError(
+                f"The response never varies within a group of {name!r}, so the data put no upper limit on the "
+                "groups' sd. If it was measured once for each group, keep one row of each. Otherwise state sd_prior=."
+            )
         is_constant = (grouping.Z[first_rows[grouping.codes]] == grouping.Z).all(axis=0)
         for slope in np.compress(is_constant, grouping.names):
             if slope != INTERCEPT and (
@@ -69,8 +78,7 @@ def require_identified_groups(design: Design, family: Family) -> None:
                     "it among the ordinary terms, and do not let it vary."
                 )
         for other in design.groupings[: design.groupings.index(grouping)]:
-            is_same = other.count == grouping.count and (other.codes[first_rows[grouping.codes]] == other.codes).all()
-            if is_same and set(other.names) & set(grouping.names):
+            if other.count == grouping.count and grouping.is_nested_in(other) and {*other.names} & {*grouping.names}:
                 raise ValueError(f"{other.name!r} and {name!r} divide the rows into the same groups. Leave one out.")
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayescourse.aliases import Array
 from bayescourse.models.glm.chains import Chains
+from bayescourse.models.glm.conditional import to_z
 from bayescourse.models.glm.stand_in import StandIn
 from bayescourse.models.glm.start import Peak
 from bayescourse.models.glm.warp import Warp
@@ -62,6 +63,7 @@ def _tune(chains: Chains, draws: int) -> None:
     """In each round, fit the stand-in and the proposals to where the chains have been, until they stop drifting."""
     model, size = chains.model, chains.model.scales.size
     length = max(8, max(150 + 40 * size, draws // 16) // chains.sweeps_per_move // chains.count)
+    states = min(STATES_FOR_STAND_IN, 1 + 8 * FLOATS_PER_BLOCK // len(model.X))
     for number in progress(range(MOST_ROUNDS), "Tuning"):
         values, moves, zs = [], [], []
         coefficients: list[Array] = []
@@ -72,7 +74,7 @@ def _tune(chains: Chains, draws: int) -> None:
             if not model.is_normal:
                 chains.path.tune(chains.move_coefficients())
                 zs.append(chains.z[:, : model.dense_size])
-                coefficients = [*coefficients, chains.position.coefficients][-STATES_FOR_STAND_IN // chains.count :]
+                coefficients = [*coefficients, chains.position.coefficients][-states // chains.count :]
             values.append(chains.position.values)
         has_drifted = size > 0 and _refit_scales(chains, np.concatenate(values[length // 3 :]))
         if zs and number:
@@ -115,5 +117,5 @@ def _refit_stand_in(chains: Chains, values: Array, coefficients: Array) -> None:
     values = values if model.scales.size else before.values
     chains.stand_in = StandIn.around(model, model.linear(coefficients), values, coefficients[:, : model.X.shape[1]])
     # The chains stay where they are, which is now at another z.
-    chains.z = chains.stand_in.to_z(before.coefficients, before.values, before.setting)
+    chains.z = to_z(chains.stand_in, before.values, before.setting, before.coefficients)
     chains.place(before.values, chains.warp)
