@@ -1,6 +1,7 @@
 """The long run of the calibration trials. ``make calibrate`` runs this, and it writes docs/calibration.md."""
 
 import sys
+import textwrap
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -11,20 +12,26 @@ from scipy import stats
 
 from bayescourse.plots.style import BLUE, GREY
 
-LONGER, SEED, BINS = 10, 2, 10
+LONGER, SEED, BINS, COLUMNS = 10, 2, 10, 6
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE = """\
 # Calibration of the samplers
 
 `make calibrate` writes this page. `make test` runs the same trials with a tenth of the repetitions and another seed.
+It leaves out the ANOVA whose effects vary by subject, which takes about two seconds a fit.
 
 A trial draws parameters from the prior and data from the model, fits, and ranks the truth among 99 draws. If the
 sampler is right, every rank is uniform (Talts et al., 2018). Besides the parameters, each trial ranks the log
 likelihood, which exposes a sampler that ignores the data or loses the correlations between parameters. The trials
-are in [tests/calibration_trials.py](../tests/calibration_trials.py), where a new sampler should get one too.
+are in [tests/calibration_trials.py](../tests/calibration_trials.py), where a new sampler should get one too. Those of
+the regression families, groupings and splines are in [tests/calibration_engine.py](../tests/calibration_engine.py).
 
 Many default priors are flat in a location and in log sigma, so those two cannot be drawn. The trial fixes them and
 draws the rest. The ranks are still exactly uniform, because the posterior moves with the data's origin and unit.
+
+A data set that would be refused or would change the model (every row censored, an empty ordinal category, an empty
+column of a table) is drawn again, with its parameters. The rule looks only at the data, so the ranks stay uniform. It
+also lets a table's flat prior on column effects be drawn from ±20, as wider effects all but always empty a column.
 
 ## Results
 
@@ -51,11 +58,14 @@ correlations. Only the log likelihood can notice.
 
 ## What is not covered
 
-- The default priors of `multilevel` and the mixture in `meta_analysis` take a centre or scale from the
-  response, so no data can be drawn from them. Their trials use stated priors and the same samplers. So do those of
-  `beta_binomial` and the other meta-analyses, whose defaults are improper.
-- The posteriors of factorial and repeated-measures `anova`, `point_null`, `regression_from_r2`,
-  `bayesian_bootstrap`, and tables under the prior on log odds ratios have no trial.
+- The default priors of `multilevel`, of `glm` for a continuous response and of the mixture in `meta_analysis` take a
+  centre or scale from the response, so no data can be drawn from them. Their trials use stated priors and the same
+  samplers. So do those of `beta_binomial` and the other meta-analyses, whose defaults are improper.
+- Every `glm` trial states a normal prior for the coefficients, because the default t prior is wide enough to give
+  counts too large to simulate. Each family and each kind of grouping has a trial, but most combinations have none.
+- The spline trials take their basis from the library, so they check the sampler and not the basis.
+- The repeated-measures trials have one factor, as each further term slows the fit.
+- `bayesian_bootstrap` has no proper prior to draw from, and `point_null_bound` chooses its prior from the data.
 - The data sets are small and the chains short. Calibration says nothing about whether a model suits real data.
 """
 
@@ -68,13 +78,14 @@ def row(name, result):
 
 
 def overview(results):
-    figure, axes = plt.subplots(-(-len(results) // 5), 5, figsize=(10, 10), layout="constrained")
+    rows = -(-len(results) // COLUMNS)
+    figure, axes = plt.subplots(rows, COLUMNS, figsize=(2 * COLUMNS, 1.3 * rows), layout="constrained")
     for ax, (name, result) in zip(axes.flat, results.items(), strict=False):
         count = len(result.ranks)
         ax.axhspan(*stats.binom.interval(0.99, count, 1 / BINS), color=GREY, alpha=0.25, linewidth=0)
         ax.hist(result.ranks["log likelihood"], np.linspace(0, 1, BINS + 1), histtype="step", color=BLUE)
         ax.set(xlim=(0, 1), ylim=(0, 2 * count / BINS), xticks=[], yticks=[])
-        ax.set_title(name.replace(", ", "\n"), fontsize=9)
+        ax.set_title("\n".join(textwrap.fill(part, 26) for part in name.split(", ")), fontsize=9)
     for ax in axes.flat[len(results) :]:
         ax.remove()
     return figure

@@ -3,12 +3,14 @@
 Each trial draws parameters and data without the library's help, and keeps the data few, so that a mistake about
 the prior would show. Where the prior is flat in a location and in log sigma, those two are fixed at any value:
 the posterior then moves with the data's origin and unit, and the truth's rank has the same law whatever they are.
+The trials of the further families, the groupings and the splines of ``glm`` are in ``calibration_engine``.
 """
 
 import warnings
 from dataclasses import dataclass
 from functools import partial
 
+import calibration_engine as engine
 import numpy as np
 from scipy import special
 
@@ -250,6 +252,92 @@ def anova(rng):
     return truth, fit, lambda p: normal(y, p["Intercept"] + p["f"][level], p["sigma"])
 
 
+def summing_to_zero(rng, shape, axes, scale, sigma=2.0):
+    """An ANOVA term's effects and their sd. Centring independent normals leaves their orthonormal contrasts so."""
+    sd = sigma * scale / rng.chisquare(1) ** 0.5
+    effects = rng.normal(0, sd, shape)
+    for axis in axes:
+        effects -= effects.mean(axis=axis, keepdims=True)
+    return effects, sd
+
+
+def factorial_anova(rng):
+    a, b = np.divmod(np.repeat(np.arange(6), [1, 2, 4, 3, 1, 2]), 3)
+    truth = {"Intercept": 1.0, "sigma": 2.0}
+    for name, shape in {"a": (2,), "b": (3,), "a:b": (2, 3)}.items():
+        truth[name] = summing_to_zero(rng, shape, range(len(shape)), 0.5)[0].ravel()
+
+    def mean(p):
+        return p["Intercept"] + p["a"][a] + p["b"][b] + p["a:b"][3 * a + b]
+
+    y = rng.normal(mean(truth), 2)
+    fit = bf.anova("y ~ a * b", {"y": y, "a": a, "b": b}).posterior(INDEPENDENT, rng)
+    return truth, fit, lambda p: normal(y, mean(p), p["sigma"])
+
+
+def repeated_measures(rng, varying_effects):
+    """Five subjects. Each has two rows at each level of b, but one row is lost."""
+    who, b = np.divmod(np.arange(1, 30) // 2, 3)
+    truth = {"Intercept": 1.0, "b": summing_to_zero(rng, 3, [0], 0.5)[0], "sigma": 2.0}
+    levels, truth["subject_sd"] = summing_to_zero(rng, 5, [], 1.0)
+    y, same_subject = rng.normal(1 + truth["b"][b] + levels[who], 2), who[:, None] == who
+    if varying_effects:
+        own, sd = summing_to_zero(rng, (5, 3), [1], 1.0)
+        y, truth["effect_sd"] = y + own[who, b], np.array([sd * (2 / 3) ** 0.5])
+
+    def log_likelihood(p):
+        within = p["subject_sd"] ** 2 + p.get("effect_sd", 0) ** 2 * np.where(b[:, None] == b, 1, -0.5)
+        root = np.linalg.cholesky(p["sigma"] ** 2 * np.eye(len(y)) + same_subject * within)
+        return -np.log(np.diag(root)) - np.linalg.solve(root, y - p["Intercept"] - p["b"][b]) ** 2 / 2
+
+    test = bf.anova("y ~ b", {"y": y, "b": b, "who": who}, subject="who", varying_effects=varying_effects)
+    return truth, test.posterior(INDEPENDENT, rng), log_likelihood
+
+
+def log_odds_table(rng, totals, columns, scale):
+    """A flat prior on the rows' effects is the same as fixing their totals, with gamma-distributed expected totals.
+
+    The columns' flat prior is cut off at ±20. Tables with an empty column are drawn again, and the posterior of any
+    other has next to nothing beyond that bound.
+    """
+    while True:
+        effects = np.r_[0, rng.uniform(-20, 20, columns - 1)]
+        risk = special.softmax(rng.normal(effects, scale / 2, (len(totals), columns)), axis=1)
+        counts = rng.multinomial(totals, risk)
+        if counts.any(axis=0).all():
+            break
+    truth = {"risk": risk, "p": risk * rng.dirichlet(totals)[:, None]}
+    if risk.shape == (2, 2):
+        truth["log_odds_ratio"] = special.logit(risk[0, 0]) - special.logit(risk[1, 0])
+    fit = bf.contingency(counts, scale=scale).posterior(CHAINS, rng)
+    return truth, fit, lambda p: special.xlogy(counts, p["risk"])
+
+
+def point_null(rng):
+    mu = rng.normal(3, 1.5)
+    y = rng.normal(mu, 2, 4)
+    return (
+        {"mu": mu},
+        bf.point_null(y.mean(), 4, 2, 3, 1.5).posterior(INDEPENDENT, rng),
+        lambda p: normal(y, p["mu"], 2),
+    )
+
+
+def from_r2(rng):
+    g, slopes = jzs_slopes(X[:8], rng)
+    centred = X[:8] - X[:8].mean(axis=0)
+    y, signal = rng.normal(centred @ slopes, 2), np.mean((centred @ slopes / 2) ** 2)
+    r2 = np.var(centred @ np.linalg.lstsq(centred, y)[0]) / np.var(y)
+    fit = bf.regression_from_r2(r2, 8, 2).posterior(INDEPENDENT, rng)
+
+    def log_likelihood(p):
+        """R² is noncentral beta, with a noncentrality of n times the odds of the true share."""
+        half = 4 * p["r2"] / (1 - p["r2"])
+        return -half * (1 - r2) + np.log(special.hyp1f1(-2.5, 1, -half * r2))
+
+    return {"g": g, "r2": signal / (1 + signal)}, fit, log_likelihood
+
+
 @dataclass(frozen=True)
 class Trial:
     """A trial, and its repetitions in the short run: fewer for a slower sampler."""
@@ -286,12 +374,28 @@ TRIALS = {
     "lasso": trial(penalised, 80, model=bc.lasso),
     "lasso, more columns than rows": trial(penalised, 80, model=bc.lasso, columns=WIDE, penalty=priors.Gamma(1, 1.78)),
     "lasso, unscaled": trial(unscaled_lasso, 100),
-    "glm, logistic": trial(glm, family="binomial"),
-    "glm, binomial": trial(glm, family="binomial", trials=5),
-    "glm, Poisson": trial(glm, family="poisson"),
-    "glm, negative binomial": trial(glm, 60, family="negative_binomial"),
-    "multilevel, intercepts": trial(multilevel, 100, varying=1),
-    "multilevel, three correlated effects": trial(multilevel, 50, varying=3),
+    "glm, logistic": trial(glm, 100, family="binomial"),
+    "glm, binomial": trial(glm, 120, family="binomial", trials=5),
+    "glm, Poisson": trial(glm, 150, family="poisson"),
+    "glm, negative binomial": trial(glm, 40, family="negative_binomial"),
+    "glm, zero-inflated Poisson": trial(engine.regression, 20, family="zero_inflated_poisson"),
+    "glm, zero-inflated negative binomial": trial(engine.regression, 20, family="zero_inflated_negative_binomial"),
+    "glm, Weibull": trial(engine.regression, 30, family="weibull"),
+    "glm, censored Weibull": trial(engine.regression, 30, family="weibull", censor=True),
+    "glm, censored lognormal": trial(engine.regression, 30, family="lognormal", censor=True),
+    "glm, normal with a spline": trial(engine.spline, 30, family="normal"),
+    "glm, gamma with a spline": trial(engine.spline, 20, family="gamma"),
+    "multilevel, intercepts": trial(multilevel, 75, varying=1),
+    "multilevel, three correlated effects": trial(multilevel, 22, varying=3),
+    "multilevel, crossed": trial(engine.regression, 20, family="normal", terms="(1 + x | a) + (1 | b)"),
+    "multilevel, lognormal and nested": trial(engine.regression, 20, family="lognormal", terms="(1 | a/room)"),
+    "multilevel, Student and uncorrelated": trial(engine.regression, 20, family="student", terms="(1 + x || a)"),
+    "multilevel, Poisson and correlated": trial(engine.regression, 20, family="poisson", terms="(1 + x | a)", lkj=2),
+    "multilevel, logistic and crossed": trial(engine.regression, 20, family="binomial", terms="(1 | a) + (1 | b)"),
+    "multilevel, binary clusters of 2 or 3": trial(
+        engine.regression, 20, family="binomial", terms="(1 | cluster)", sd=3
+    ),
+    "multilevel, ordinal": trial(engine.regression, 20, family="ordinal", terms="(1 | b)"),
     "beta_binomial": trial(beta_binomial, 150),
     **{f"meta_analysis, {model}": trial(meta_analysis, model=model) for model in ("fixed", "random")},
     "meta_analysis, mixture": trial(meta_analysis, 60, model="mixture"),
@@ -308,8 +412,16 @@ TRIALS = {
     "proportion": trial(one_proportion, logistic=True),
     "equal_proportions": trial(equal_proportions),
     "contingency": trial(contingency),
+    "contingency, 2 × 2 log odds": trial(log_odds_table, 60, totals=[5, 12], columns=2, scale=2),
+    "contingency, 3 × 3 log odds": trial(log_odds_table, 40, totals=[4, 8, 15], columns=3, scale=1),
     "anova": trial(anova, 50),
+    "anova, factorial": trial(factorial_anova, 20),
+    "anova, repeated measures": trial(repeated_measures, 20, varying_effects=False),
+    "anova, effects that vary by subject": trial(repeated_measures, 20, varying_effects=True),
+    "point_null": trial(point_null),
+    "regression_from_r2": trial(from_r2, 100),
 }
+LONG_RUN_ONLY = ["anova, effects that vary by subject"]  # about two seconds a fit
 BROKEN = {"broken": trial(shuffled_linear)}
 FALSE_ALARM = 0.01 / len(TRIALS)  # so that right samplers fail a whole run with probability 0.01 at most
 

@@ -7,12 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from calibration_trials import TRIALS, run
+from calibration_trials import LONG_RUN_ONLY, TRIALS, run
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import bayescourse as bc
 from bayescourse.checks.calibration import Calibration, calibrate
+from bayescourse.families import FAMILIES
 from bayescourse.results.posterior import Posterior
 
 
@@ -85,7 +86,7 @@ def test_refusals(truth, draw, message):
         calibrate(lambda rng: (truth, Posterior({"mu": np.full((1, 9), draw)}, independent=True)))
 
 
-@pytest.mark.parametrize("name", TRIALS)
+@pytest.mark.parametrize("name", [name for name in TRIALS if name not in LONG_RUN_ONLY])
 def test_each_of_the_librarys_samplers_is_calibrated(name):
     result = run(name)
     assert result.passed, result
@@ -94,6 +95,10 @@ def test_each_of_the_librarys_samplers_is_calibrated(name):
 def test_a_regression_sampler_that_loses_the_correlations_fails():
     # Shuffling leaves each margin right, so only a function of all the parameters can notice.
     assert run("broken").summary().query("verdict != 'no fault found'").index.tolist() == ["log likelihood"]
+
+
+def test_every_family_has_a_trial():
+    assert {each.function.keywords.get("family") for each in TRIALS.values()} >= set(FAMILIES)
 
 
 def test_every_function_that_draws_has_a_trial():
