@@ -53,7 +53,7 @@ def build_design_with_blocks(
         coding, X = learn_coding(parsed[term], frame, table)
         names = [INTERCEPT, *(name for each in coding.names for name in each)]
         places = list(range(not parsed[term].has_intercept, len(names)))
-        for together in [places] if term.is_correlated else [[place] for place in places]:
+        for together in [places] if term.is_correlated or not places else [[place] for place in places]:
             varying = Varying(tuple(names[j] for j in together), coding, tuple(together))
             by = next((by for by in sets if set(by) == set(term.by)), term.by)
             sets.setdefault(by, []).append((varying, varying.pick(X)))

@@ -139,7 +139,12 @@ class Gamma(Positive):
         return given["shape"] * (y * np.exp(-linear) - 1)
 
     def log_survival(self, y: Array, linear: Array, given: Given) -> Array:
-        return np.log(special.gammaincc(given["shape"], given["shape"] * y * np.exp(-linear)))
+        shape, x = given["shape"], given["shape"] * y * np.exp(-linear)
+        with np.errstate(all="ignore"):
+            # Where the tail underflows, two steps of its continued fraction are enough.
+            far = shape * np.log(x) - x - special.gammaln(shape) - np.log(x + 1 - shape + (shape - 1) / (x + 3 - shape))
+            near = np.log(special.gammaincc(shape, x))
+        return np.where(near > -600, near, far)
 
     def precision(self, given: Given) -> Any:
         return given["shape"]

@@ -76,6 +76,10 @@ class Family:
         """What each scale is called, and its default prior."""
         return {}
 
+    def stated_scales(self, y: Array) -> list[str]:
+        """The scales that a user's prior is for."""
+        return list(self.scale_priors(y))[:1]
+
     def first_scales(self, y: Array) -> list[float]:
         """Where a search for the scales can start."""
         return [prior.typical for prior in self.scale_priors(y).values()]

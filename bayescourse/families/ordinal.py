@@ -83,6 +83,9 @@ class Ordinal(Family):
     def scale_priors(self, y: Array) -> dict[str, ScalePrior]:
         return {f"the width of category {label}": HalfCauchy(1.0) for label in self.labels[1:-1]}
 
+    def stated_scales(self, y: Array) -> list[str]:
+        return list(self.scale_priors(y))
+
     def first_scales(self, y: Array) -> list[float]:
         return np.diff(special.logit([np.mean(y <= score) for score in self.scores[:-1]])).tolist()
 

@@ -41,6 +41,9 @@ class Wrapper(Family):
     def scale_priors(self, y: Array) -> dict[str, ScalePrior]:
         return self.base.scale_priors(y)
 
+    def stated_scales(self, y: Array) -> list[str]:
+        return self.base.stated_scales(y)
+
     def parameters(self, scales: Array) -> dict[str, Array]:
         return self.base.parameters(scales)
 
@@ -77,6 +80,11 @@ class Censored(Wrapper):
         if given["censored"].all():
             raise ValueError(f"{name} is censored in every row. The column must be true where there is no event yet.")
         self.base.check(y, given, name)
+        if (events := y[~given["censored"]]).min() == y.max():
+            raise ValueError(
+                f"{name} is {events[0]:g} in every row that is not censored, and no row is later, so its spread cannot "
+                "be estimated. The censored column must be true where there is no event yet."
+            )
 
 
 class ZeroInflated(Wrapper):

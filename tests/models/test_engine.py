@@ -154,7 +154,7 @@ def test_population_mean_of_a_probability_with_correlated_slopes(x):
 
 def ordinal_probabilities(fit, x, a):
     cuts = np.stack([fit[name] for name in CUTS], axis=-1)
-    linear = fit["x"][..., None] * x + fit["group_Intercept"][..., a] + cuts.mean(axis=-1, keepdims=True)
+    linear = fit["x"][..., None] * x + fit["group_Intercept"][..., a]
     return np.diff(stats.logistic.cdf(cuts[:, :, None], linear[..., None]), prepend=0, append=1)
 
 
@@ -364,18 +364,18 @@ def test_a_model_past_the_limits_is_refused_quickly(right, sizes, options, messa
 
 
 def fit_with_failing_paths(monkeypatch, every):
-    """Once tuning is over, give the first chain a gradient that is no number, in one sweep of ``every``."""
-    sweep, gradient, broken = chains.Chains.sweep, chains.gradient_in_z, []
+    """Once tuning is over, give the first chain a path that ends at no number, in one sweep of ``every``."""
+    sweep, evaluate, broken = chains.Chains.sweep, chains.at_z, []
 
     def no_number(*arguments):
-        found = gradient(*arguments)
-        found[0] = np.nan
+        found = evaluate(*arguments)
+        found.log_density[0] = np.nan
         return found
 
     def failing_sweep(self):
         broken.append(len(broken) % every == 0)
         with monkeypatch.context() as patch:
-            patch.setattr(chains, "gradient_in_z", no_number if broken[-1] else gradient)
+            patch.setattr(chains, "at_z", no_number if broken[-1] else evaluate)
             return sweep(self)
 
     monkeypatch.setattr(chains.Chains, "sweep", failing_sweep)

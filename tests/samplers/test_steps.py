@@ -154,6 +154,6 @@ def test_tuning_shortens_the_leaps_after_a_divergence_and_bounds_their_number():
     calm, shaken = Path(), Path()
     calm.tune(np.zeros(20))
     shaken.tune(np.r_[np.zeros(19), np.inf])
-    assert shaken.leap < Path().leap < calm.leap
-    tiny = Path(leap=1e-4)
-    assert tiny.leaps == MOST_LEAPS and tiny.reach == pytest.approx(MOST_LEAPS * 1e-4)
+    assert calm.leaps < Path().leaps < shaken.leaps
+    time, leaps = Path(time=2.0, leaps=20_000).draw(np.random.default_rng(1))
+    assert leaps == MOST_LEAPS and time == pytest.approx(MOST_LEAPS * 1e-4)

@@ -32,7 +32,9 @@ NO_MARGINAL_LIKELIHOOD = (
     "The default prior is improper or is scaled by the response, so it gives no marginal likelihood. State prior= "
     "for every coefficient and for the family's scale, and sd_prior= for any groups, or use cross-validation."
 )
-NODES = np.arange(-8, 8.1, 0.25)  # standard deviations, for an average over the population of groups
+# Standard deviations, for an average over the population of groups. A large sd needs them close near the middle.
+NODES = 0.3 * np.sinh(np.linspace(-4, 4, 101))
+WEIGHTS = np.exp(-(NODES**2) / 2) * np.hypot(0.3, NODES)
 
 
 class GlmPosterior(RegressionPosterior):
@@ -176,11 +178,10 @@ class GlmPosterior(RegressionPosterior):
         if not self._group_draws or self.family.has_identity_link:
             return self._through(self.family.mean, linear, new)
         sd, known = np.sqrt(sum(each.variance(frame) for each in self._group_draws)), self.design.known(frame)
-        weights = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 
         def average(at: slice) -> Array:
             means = (self.family.mean(pooled(linear)[at] + node * sd[at], self._given(known, at)) for node in NODES)
-            return np.asarray(sum(weight * mean for weight, mean in zip(weights, means, strict=True)))
+            return np.asarray(sum(weight * mean for weight, mean in zip(WEIGHTS, means, strict=True))) / WEIGHTS.sum()
 
         with np.errstate(over="ignore"):
             return fill(linear, average, "Averaging over groups")

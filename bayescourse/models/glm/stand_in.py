@@ -110,4 +110,9 @@ def _distance(log_scales: Array, centre: Array) -> Array:
 
 
 def _orthonormaliser(columns: Array) -> Array:
+    if not np.isfinite(columns).all():
+        raise ValueError(
+            "The posterior has no peak that can be found, as when a model fits its data exactly. Use fewer terms, or "
+            "state priors that suit the units of the data."
+        )
     return linalg.solve_triangular(np.linalg.qr(columns, mode="r"), np.eye(columns.shape[1]))

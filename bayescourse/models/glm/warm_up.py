@@ -64,6 +64,8 @@ def _tune(chains: Chains, draws: int) -> None:
     model, size = chains.model, chains.model.scales.size
     length = max(8, max(150 + 40 * size, draws // 16) // chains.sweeps_per_move // chains.count)
     states = min(STATES_FOR_STAND_IN, 1 + 8 * FLOATS_PER_BLOCK // len(model.X))
+    settled: list[Array] = []
+    has_drifted = True
     for number in progress(range(MOST_ROUNDS), "Tuning"):
         values, moves, zs = [], [], []
         coefficients: list[Array] = []
@@ -76,7 +78,8 @@ def _tune(chains: Chains, draws: int) -> None:
                 zs.append(chains.z[:, : model.dense_size])
                 coefficients = [*coefficients, chains.position.coefficients][-states // chains.count :]
             values.append(chains.position.values)
-        has_drifted = size > 0 and _refit_scales(chains, np.concatenate(values[length // 3 :]))
+        settled = [*settled, *values] if not has_drifted else values[length // 3 :]
+        has_drifted = size > 0 and _refit_scales(chains, np.concatenate(settled))
         if zs and number:
             # A z that strays further than a standard normal needs a longer path to cross its range.
             chains.path.stretch(np.clip(np.concatenate(zs[length // 3 :]).std(axis=0).max() / 1.4, 1, 5))
@@ -85,7 +88,7 @@ def _tune(chains: Chains, draws: int) -> None:
         if zs:
             _refit_stand_in(chains, np.concatenate(values[-len(coefficients) :]), np.concatenate(coefficients))
         length += length // 2 * (number + 1 >= FEWEST_ROUNDS)
-    visited, chains.mixture = chains.warp.to_points(np.concatenate(values)), None
+    visited, chains.mixture = chains.warp.to_points(np.concatenate(settled)), None
     if size and np.mean(moves) < GOOD_ACCEPTANCE and np.sum(moves) > 10 * size**2:
         chains.mixture = fit_mixture(chains.swing.shape, visited)
     chains.sweeps = chains.divergences = 0
