@@ -220,9 +220,14 @@ def _glm(name: str) -> Iterator[Contest]:
 
     case = CASES[name]
     data = case.load()
-    ours = repeat(
-        lambda seed: case.fit(data, rng=seed), bc.Posterior.scalars, first=lambda: case.fit(data, draws=4000, rng=0)
-    )
+
+    def call(seed: int) -> bc.Posterior:
+        posterior = case.fit(data, rng=seed)
+        for each in posterior:  # the groups' effects too, which may be put off
+            posterior[each]
+        return posterior
+
+    ours = repeat(call, bc.Posterior.scalars, first=lambda: case.fit(data, draws=4000, rng=0))
     sample = compiled(name, data, case.nutpie.form)
     theirs = repeat(partial(sample, case.nutpie), first=lambda: sample(replace(case.nutpie, draws=10, tune=10), 0))
     contest = _sampling(case.title, TARGET, ours, {"nutpie": theirs})

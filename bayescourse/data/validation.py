@@ -69,7 +69,7 @@ def as_pair(values: Any, name: str, example: str) -> tuple[float, float]:
 
 def require(holds: Any, values: Any, name: str, rule: str) -> None:
     """Raise "``name`` must ``rule``", quoting the first element of ``values`` where ``holds`` is false."""
-    if not np.all(holds):
+    if not np.asarray(holds).all():
         found = np.broadcast_to(values, np.shape(holds))[~np.asarray(holds)].flat[0]
         raise ValueError(f"{name} must {rule}, found {found:.10g}.")
 
