@@ -47,6 +47,8 @@ class Design:
     """The columns asked for with ``also``, on the same rows."""
     categories: tuple[str, ...] = ()
     """The labels of an ordered response, from the lowest."""
+    coded_columns: dict[str, pd.Series] = field(default_factory=dict)
+    """The predictors' columns that ``X`` does not hold as they are."""
     groupings: tuple[Grouping, ...] = ()
     splines: tuple[Spline, ...] = ()
     size: Size | None = None
@@ -65,6 +67,15 @@ class Design:
             if len(self.groupings) > 1 and isinstance(block, Grouping)
             else f"{kind}_{name}"
         )
+
+    def table(self) -> pd.DataFrame:
+        """The fitted rows' predictors, groups and sizes, by column."""
+        kept = self.extra | self.coded_columns
+        columns = {
+            name: kept[name].array if name in kept else self.X[:, self.names.index(name)]
+            for name in [*self.coding.dtypes, *kept]
+        }
+        return pd.DataFrame(columns, index=self.rows)
 
     def code(self, new: Any) -> Array:
         """Return ``X`` for new rows."""
@@ -135,9 +146,12 @@ def build_design(
     else:
         (name, y), categories = code_response(parsed.response, frame, response == "binary"), ()
     extra = {column: frame[column].copy() for column in (*also, *(name for each in needed for name in each.predictors))}
+    plain = {factor.label for factor, fitted in coding.factors.items() if factor.code is None and fitted.levels is None}
+    plain.intersection_update(names)
+    coded = {column: frame[column].copy() for column in parsed.predictors if column not in plain}
     dropped = len(table) - len(frame)
     return Design(
-        formula, name, y, X, names, parsed.has_intercept, terms, coding, frame.index, dropped, extra, categories
+        formula, name, y, X, names, parsed.has_intercept, terms, coding, frame.index, dropped, extra, categories, coded
     )
 
 
