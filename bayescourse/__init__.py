@@ -3,6 +3,7 @@
 from bayescourse import bayes_factor, checks, plots, priors
 from bayescourse.checks.cross_validation import CrossValidationWarning, compare, loo, waic
 from bayescourse.checks.predictive import predictive_check
+from bayescourse.checks.sensitivity import prior_sensitivity
 from bayescourse.checks.simulation import simulate
 from bayescourse.data import datasets
 from bayescourse.data.tables import read_table
@@ -57,6 +58,7 @@ __all__ = [
     "multilevel",
     "plots",
     "predictive_check",
+    "prior_sensitivity",
     "priors",
     "read_table",
     "ridge",

@@ -76,6 +76,7 @@ class LogNormal(Positive, Normal):
     """log y ~ Normal(linear, sigma²)."""
 
     title = "Lognormal regression"
+    ratio = "median ratio"
     has_identity_link = False
 
     def mean(self, linear: Array, given: Given) -> Array:
@@ -129,6 +130,7 @@ class Gamma(Positive):
     """y is gamma with mean exp(linear), and an sd of 1 / sqrt(shape) times that mean."""
 
     title = "Gamma regression"
+    ratio = "mean ratio"
 
     def kernel(self, y: Array, linear: Array, given: Given) -> Array:
         shape, log_ratio = given["shape"], np.log(y) - linear
@@ -166,6 +168,7 @@ class Weibull(Positive):
     """(y / exp(linear)) ** shape is exponential. The hazard rises with time if the shape is above 1."""
 
     title = "Weibull regression"
+    ratio = "time ratio"
 
     def kernel(self, y: Array, linear: Array, given: Given) -> Array:
         z = given["shape"] * (np.log(y) - linear)

@@ -23,6 +23,7 @@ class Binomial(Family):
     """y ~ Binomial(trials, p), with logit p = linear."""
 
     title = "Logistic regression"
+    ratio = "odds ratio"
     discrete = True
     size = "trials"
 
@@ -58,6 +59,7 @@ class Poisson(Family):
     """y ~ Poisson(exp(linear))."""
 
     title = "Poisson regression"
+    ratio = "rate ratio"
     discrete = True
     size = "exposure"
 

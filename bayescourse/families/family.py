@@ -19,6 +19,8 @@ class Family:
     """
 
     title: str
+    ratio: str | None = None
+    """What exp(coefficient) is, unless the link is the identity."""
     discrete = False
     size: str | None = None
     """``"trials"`` or ``"exposure"``, if each row has one."""

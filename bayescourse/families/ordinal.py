@@ -21,6 +21,7 @@ class Ordinal(Family):
     """
 
     title = "Ordinal logistic regression"
+    ratio = "odds ratio"
     discrete = True
 
     def __init__(self, scores: Sequence[float] | Array = (), labels: Sequence[str] = ()) -> None:

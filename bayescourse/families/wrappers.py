@@ -16,6 +16,7 @@ class Wrapper(Family):
 
     def __init__(self, base: Family, kind: str) -> None:
         self.base, self.title, self.discrete, self.size = base, f"{base.title}, {kind}", base.discrete, base.size
+        self.ratio = base.ratio
 
     def precision(self, given: Given) -> Any:
         return self.base.precision(given)
@@ -58,6 +59,7 @@ class Censored(Wrapper):
 
     def __init__(self, base: Continuous) -> None:
         super().__init__(base, "right-censored")
+        self.has_identity_link = base.has_identity_link
 
     def kernel(self, y: Array, linear: Array, given: Given) -> Array:
         seen, unseen = self.base.log_density(y, linear, given), self.base.log_survival(y, linear, given)

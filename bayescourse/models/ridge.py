@@ -13,6 +13,7 @@ from bayescourse.models.linear.posterior import in_data_units
 from bayescourse.models.penalised import PenalisedPosterior, Spectrum
 from bayescourse.priors.penalty import LogLogistic, PenaltyPrior
 from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
+from bayescourse.results.report import FLAT_REST
 
 
 def ridge(
@@ -92,6 +93,7 @@ class RidgePosterior(PenalisedPosterior):
             prior if isinstance(prior, float) else penalty.reshape(shape),
             factor.lengths[:-1],
             model=f"Ridge regression, lambda = {prior:g}" if isinstance(prior, float) else "Ridge regression",
+            own_prior=f"normal for the standardised slopes, with the penalty {prior}; {FLAT_REST}",
             rng=rng,
             independent=True,
             without_mean=heavy + names if spectrum.df <= 1 else heavy,

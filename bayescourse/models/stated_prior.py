@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,7 +36,7 @@ def require_proper_posterior(factor: Factorisation, prior: Independent) -> None:
 def fit_and_check(fit_with: Callable[..., Fit], prior: Any, draws: int, rng: Any) -> Fit:
     """Return ``fit_with(prior, draws, rng)``, once no prior on what happens at 0 is seen to bend the slopes."""
     fit = fit_with(prior, draws, rng)
-    fit.prior = prior
+    fit.prior, fit.refit = prior, partial(fit_and_check, fit_with)
     normal = prior.coefficients if isinstance(prior, Independent) else prior
     if not isinstance(normal, Normal):
         return fit

@@ -14,11 +14,15 @@ from bayescourse.data.validation import require_memory
 from bayescourse.design.matrix import Design
 from bayescourse.families import FAMILIES, Family, Given
 from bayescourse.families.censoring_times import censor_like
+from bayescourse.plots.effect import plot_effect
 from bayescourse.priors import Independent
+from bayescourse.priors.scale import FlatInLog
+from bayescourse.results import effects, report
 from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.captions import reference_levels, report_two_values
 from bayescourse.results.group_draws import GroupDraws
 from bayescourse.results.posterior import Posterior, interval
+from bayescourse.results.scenarios import Names
 
 NO_PRIOR_DRAWS = (
     "Part of this model's prior is flat, so nothing can be drawn from it. Fit linear_regression, robust_regression, "
@@ -35,6 +39,8 @@ class RegressionPosterior(Posterior):
 
     prior: Any = None
     """The prior that was stated, if any."""
+    refit: Callable[[Any, int, Seed], "RegressionPosterior"] | None = None
+    method = "Gibbs sampling"
 
     def __init__(
         self,
@@ -48,14 +54,19 @@ class RegressionPosterior(Posterior):
         parameters: Mapping[str, Array] | None = None,
         group_draws: Sequence[GroupDraws] = (),
         bends: Sequence[Array] = (),
+        own_prior: str | None = None,
         **details: Any,
     ) -> None:
-        """``parameters`` are the family's, and ``bends`` each spline's coefficients, with a row for each draw."""
-        self.design, self.family, self._group_draws, self._bends = design, family, group_draws, bends
+        """``parameters`` are the family's, and ``bends`` each spline's coefficients, with a row for each draw.
+
+        ``own_prior`` describes a prior that is neither flat nor a stated ``Normal``.
+        """
+        self._own_prior = own_prior
+        self.design, self.family, self.group_draws, self.bends = design, family, group_draws, bends
         self.coefficients = coefficients
         """Draws of all coefficients, shaped (chain, draw, coefficient), the intercept first."""
         self.coefficients.flags.writeable = False
-        self._parameters = {"sigma": pooled(others["sigma"])} if parameters is None else parameters
+        self.parameters = {"sigma": pooled(others["sigma"])} if parameters is None else parameters
         self._prediction_seed = int(rng.integers(2**63))
         named = {}
         for name, values in family.shown(design.coefficient_names, coefficients).items():
@@ -156,12 +167,118 @@ class RegressionPosterior(Posterior):
         linear = self._linear_predictor(None)
         return self._through(lambda linear, given: self.family.log_density(self.observed, linear, given), linear, None)
 
+    def means(
+        self, of: Names = None, by: Names = None, *, at: Mapping[str, Any] | None = None, score: bool = False
+    ) -> effects.Effect:
+        """The mean response at each value of a predictor, adjusted for the others.
+
+        Every fitted row is given that value in turn, and the rows' predictions are averaged. With group effects they
+        are also averaged over the population of groups. A yes-or-no outcome gives a probability, a count with an
+        exposure a rate, and an ordinal response each category's probability.
+
+        Parameters
+        ----------
+        of, by
+            Columns whose values are combined. Categories give every level. A number gives its values if it has six
+            or fewer, and otherwise its mean and one sd to each side.
+        at
+            Other values for those columns, or one value at which to hold any other: ``{"age": [30, 60], "sex": "f"}``.
+        score
+            For an ordinal response, give the mean rating in place of the probabilities.
+
+        Examples
+        --------
+        >>> import bayescourse as bc
+        >>> fit = bc.linear_regression("len ~ supp * C(dose)", bc.datasets.load("tooth_growth"), rng=1)
+        >>> round(fit.means("dose", by="supp")["dose=2, supp=VC"].mean())
+        26
+        """
+        return effects.means(self, of, by, at, score)
+
+    def contrast(
+        self,
+        of: str,
+        by: Names = None,
+        kind: Any = "difference",
+        *,
+        at: Mapping[str, Any] | None = None,
+        score: bool = False,
+    ) -> effects.Effect:
+        """Compare the adjusted ``means`` of each later value of a predictor with each earlier one.
+
+        ``kind`` is ``"difference"``, ``"ratio"`` or ``"odds_ratio"``. It may also be weights of your own: a list, a
+        dictionary by level, or a dictionary of those by name. These compare averages over rows and groups, so an odds
+        ratio is usually nearer to 1 than its coefficient suggests. The other arguments are those of ``means``.
+
+        Examples
+        --------
+        >>> import bayescourse as bc
+        >>> fit = bc.glm("survival ~ age + male", bc.datasets.load("donner"), rng=1)
+        >>> fit.contrast("male").keys()
+        ['male=1 - male=0']
+        """
+        return effects.contrast(self, of, by, kind, at, score)
+
+    def slope(
+        self, of: str, by: Names = None, *, at: Mapping[str, Any] | None = None, score: bool = False
+    ) -> effects.Effect:
+        """The change in the mean response for each unit of a numeric predictor, averaged over the fitted rows.
+
+        ``by`` gives simple slopes, and ``at={of: [...]}`` the slope at those points of a curve. See ``means``.
+        """
+        return effects.slope(self, of, by, at, score)
+
+    def plot_effect(
+        self,
+        of: str,
+        by: Names = None,
+        *,
+        at: Mapping[str, Any] | None = None,
+        probability: float = 0.95,
+        ax: Any = None,
+    ) -> Any:
+        """Draw the data, and the adjusted ``means`` with their credible band. Returns the axes.
+
+        The points are not adjusted, and censored ones are hollow. An ordinal response shows its mean rating.
+        """
+        return plot_effect(self, of, by, at, probability, ax)
+
+    def r2(self) -> Posterior:
+        """Bayesian R², as ``"r2"``: each draw's variance of the fitted means, over that plus the residuals' variance.
+
+        The means include any group effects, as in brms's ``bayes_R2``.
+        """
+        from arviz_stats.base import array_stats
+
+        if self.censored.any():
+            raise ValueError("A censored row has no residual, so there is no R². Compare models by cross-validation.")
+        draws = array_stats.residual_r2(self.observed, pooled(self.predict_mean())).reshape(self.shape)
+        return Posterior({"r2": draws}, model="Bayesian R²", independent=self.independent)
+
+    def report(self, probability: float = 0.95) -> str:
+        """A paragraph for a paper: the model, its rows and priors, the sampler, the estimates, and any caution."""
+        return report.of_fit(self, probability)
+
+    def describe_priors(self) -> str:
+        """The priors, in words."""
+        if self._own_prior:
+            return self._own_prior
+        sigma = report.describe_scale_prior(getattr(self.prior, "sigma", FlatInLog(1.0)))
+        return f"{self._describe_coefficient_priors('flat')}; for sigma, {sigma}"
+
+    def _describe_coefficient_priors(self, default: str) -> str:
+        normal = getattr(self.prior, "coefficients", self.prior)
+        if normal is None:
+            return f"for the coefficients, {default}"
+        is_all = len(normal.place(self.design).columns) == self.coefficients.shape[-1]
+        return report.describe_normal(normal, self.design) + f"; for other coefficients, {default}" * (not is_all)
+
     def _from_prior(self, rng: np.random.Generator) -> "RegressionPosterior":
         if not (isinstance(self.prior, Independent) and self.prior.is_proper(self.design)):
             raise ValueError(NO_PRIOR_DRAWS)
         placed, count = self.prior.coefficients.place(self.design), self.coefficients[..., 0].size
         coefficients = placed.mean + rng.standard_normal(self.coefficients.shape) @ placed.root.T
-        parameters = {**self._parameters, "sigma": self.prior.sigma.draw(count, rng)[:, None]}
+        parameters = {**self.parameters, "sigma": self.prior.sigma.draw(count, rng)[:, None]}
         details: dict[str, Any] = {
             "model": "Prior",
             "family": self.family,
@@ -181,11 +298,11 @@ class RegressionPosterior(Posterior):
         way_out = "Predict fewer rows at a time, use .intervals(), or fit with fewer draws."
         require_memory(3 * draws * len(X), f"{draws:,} draws for each of {len(X):,} rows", way_out)
         linear = pooled(self.coefficients) @ self.design.with_intercept(X).T
-        for spline, bends in zip(self.design.splines, self._bends, strict=True):
+        for spline, bends in zip(self.design.splines, self.bends, strict=True):
             linear += bends @ replace(spline, x=X[:, spline.column]).basis().T
-        if self._group_draws and with_groups:
+        if self.group_draws and with_groups:
             by_row = np.zeros((len(X), draws))
-            for each in self._group_draws:
+            for each in self.group_draws:
                 each.add_to(by_row, frame, new_groups)
             linear += by_row.T
         if np.any(offset := self.design.offset(frame)):
@@ -193,7 +310,7 @@ class RegressionPosterior(Posterior):
         return linear.reshape(*self.shape, len(X))
 
     def _given(self, known: Given, at: slice) -> Given:
-        return {**known, **{name: values[at] for name, values in self._parameters.items()}}
+        return {**known, **{name: values[at] for name, values in self.parameters.items()}}
 
     def _through(self, function: Callable[[Array, Given], Array], linear: Array, new: Any) -> Array:
         """Replace ``linear`` by a function of it, a block of draws at a time."""

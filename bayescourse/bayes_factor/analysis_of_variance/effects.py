@@ -51,6 +51,9 @@ def draw_effects(
         np.dstack([intercept, *effects]),
         others,
         model="Analysis of variance",
+        own_prior=f"Cauchy for each term's standardised effects, with scale {scale:.3g}"
+        + f" ({subject_scale:.3g} for subjects)" * bool(data.varying)
+        + "; flat for the intercept and for log sigma",
         rng=rng,
         independent=True,
         labels=labels,

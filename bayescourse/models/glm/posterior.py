@@ -17,12 +17,15 @@ from bayescourse.families.ordinal import Ordinal
 from bayescourse.models.glm.conditional import draw_largest
 from bayescourse.models.glm.marginal_likelihood import estimate_evidence
 from bayescourse.models.glm.model import Model
+from bayescourse.models.glm.prior import describe_default
 from bayescourse.models.glm.separation import is_separated
 from bayescourse.models.glm.start import Peak
+from bayescourse.results.averaging import over_normal
 from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.group_draws import GroupDraws
 from bayescourse.results.posterior import interval
 from bayescourse.results.regression import NO_PRIOR_DRAWS, RegressionPosterior
+from bayescourse.results.report import describe_scale_prior
 from bayescourse.samplers.evidence import MarginalLikelihood
 
 HAMILTONIAN = "Hamiltonian steps on the coefficients"
@@ -32,9 +35,6 @@ NO_MARGINAL_LIKELIHOOD = (
     "The default prior is improper or is scaled by the response, so it gives no marginal likelihood. State prior= "
     "for every coefficient and for the family's scale, and sd_prior= for any groups, or use cross-validation."
 )
-# Standard deviations, for an average over the population of groups. A large sd needs them close near the middle.
-NODES = 0.3 * np.sinh(np.linspace(-4, 4, 101))
-WEIGHTS = np.exp(-(NODES**2) / 2) * np.hypot(0.3, NODES)
 
 
 class GlmPosterior(RegressionPosterior):
@@ -136,11 +136,11 @@ class GlmPosterior(RegressionPosterior):
         return np.concatenate([own[:, :, k].copy() for own in self._own_coefficients(each)], axis=-1)
 
     def _grouping(self, name: str | None = None) -> GroupDraws:
-        by_name = {each.grouping.name: each for each in self._group_draws}
+        by_name = {each.grouping.name: each for each in self.group_draws}
         if not by_name or (name is None and len(by_name) > 1):
             found = f"the groupings {list(by_name)}" if by_name else "no group effects"
             raise _NoSingleGroupingError(f"This fit has {found}. With several, use .group_coefficients(group=...).")
-        return by_name[one_of(name, by_name, "group")] if name else self._group_draws[0]
+        return by_name[one_of(name, by_name, "group")] if name else self.group_draws[0]
 
     @property
     def group(self) -> str:
@@ -175,16 +175,14 @@ class GlmPosterior(RegressionPosterior):
         Unless the link is the identity, this differs from the mean in a typical group.
         """
         linear, frame = self._linear_predictor(new, with_groups=False), None if new is None else as_frame(new, "new")
-        if not self._group_draws or self.family.has_identity_link:
+        if not self.group_draws or self.family.has_identity_link:
             return self._through(self.family.mean, linear, new)
-        sd, known = np.sqrt(sum(each.variance(frame) for each in self._group_draws)), self.design.known(frame)
+        sd, known = np.sqrt(sum(each.variance(frame) for each in self.group_draws)), self.design.known(frame)
 
         def average(at: slice) -> Array:
-            means = (self.family.mean(pooled(linear)[at] + node * sd[at], self._given(known, at)) for node in NODES)
-            return np.asarray(sum(weight * mean for weight, mean in zip(WEIGHTS, means, strict=True))) / WEIGHTS.sum()
+            return over_normal(partial(self.family.mean, given=self._given(known, at)), pooled(linear)[at], sd[at])
 
-        with np.errstate(over="ignore"):
-            return fill(linear, average, "Averaging over groups")
+        return fill(linear, average, "Averaging over groups")
 
     def predict_probabilities(self, new: Any = None, *, new_groups: bool = False) -> Array:
         """Draws of each ordinal category's probability, shaped (chain, draw, row, category), from the lowest."""
@@ -194,7 +192,7 @@ class GlmPosterior(RegressionPosterior):
         require_memory(
             3 * linear.size * len(self.family.scores), "These probabilities", "Predict fewer rows at a time."
         )
-        return self.family.probabilities(pooled(linear), self._parameters).reshape(*linear.shape, -1)
+        return self.family.probabilities(pooled(linear), self.parameters).reshape(*linear.shape, -1)
 
     @cached_property
     def mode(self) -> pd.Series:
@@ -220,6 +218,16 @@ class GlmPosterior(RegressionPosterior):
     def log_marginal_likelihood(self) -> float:
         """The log of the data's probability, averaged over the prior. ``evidence`` gives its error."""
         return self.evidence.log_marginal_likelihood
+
+    def describe_priors(self) -> str:
+        """The priors, in words."""
+        model, scales = self._model, self._model.scales
+        default = "flat" if model.is_normal else describe_default(self.design, self.family.unit(self.observed))
+        found = [f"for {name}, {describe_scale_prior(prior)}" for name, prior in scales.priors.items()]
+        found += [f"for correlations, LKJ({scales.lkj:g})"] * (scales.size > len(scales.priors))
+        is_centred = any(np.triu(each, 1).any() for each in model.centrings)
+        ending = " (with the predictors of varying slopes centred)" * is_centred
+        return "; ".join([self._describe_coefficient_priors(default), *found]) + ending
 
     def _from_prior(self, rng: np.random.Generator) -> RegressionPosterior:
         if not (self._model.prior.is_proper and all(each.is_proper for each in self._model.scales.priors.values())):

@@ -85,6 +85,24 @@ class CoefficientPrior:
         return self._is_normal + ((DF + self._sizes) / (DF + gaps**2 @ self.blocks)) @ self.blocks.T
 
 
+def _slope_terms(design: Design) -> list[list[int]]:
+    """Each term's places among the coefficients, but for those that stand for the intercept."""
+    terms = [[int(design.has_intercept) + j for j in term.columns] for term in design.terms.values()]
+    constant = intercept_columns(design)
+    return [rest for own in terms if (rest := [j for j in own if j not in constant])]
+
+
+def _term_scale(design: Design) -> float:
+    return TERM_SCALE * np.sqrt(FEW_TERMS / max(len(_slope_terms(design)), FEW_TERMS))
+
+
+def describe_default(design: Design, unit: float) -> str:
+    return (
+        f"Student t with {DF} degrees of freedom, with a scale of {unit * _term_scale(design):.3g} for each term's "
+        f"effect over a typical difference in its predictor, and {unit * INTERCEPT_SCALE:.3g} for the centred intercept"
+    )
+
+
 def coefficient_prior(
     design: Design, stated: PlacedNormal | None, weights: Array, level: float, unit: float | None
 ) -> CoefficientPrior:
@@ -98,9 +116,8 @@ def coefficient_prior(
     if len(named) == width or unit is None:
         return CoefficientPrior.normal(system[:, :-1], system[:, -1])
     change, constant = standardise(design, weights), intercept_columns(design)
-    terms = [[int(design.has_intercept) + j for j in term.columns] for term in design.terms.values()]
-    terms = [rest for own in terms if (rest := [j for j in own if j not in constant])]
-    term_scale = TERM_SCALE * np.sqrt(FEW_TERMS / max(len(terms), FEW_TERMS))
+    terms = _slope_terms(design)
+    term_scale = _term_scale(design)
     parts, block_of = [system], [-1] * len(system)
     for own in [constant, *terms]:
         left = [k for k, j in enumerate(own) if j not in named]

@@ -16,6 +16,7 @@ from bayescourse.priors.intercept import REFIT_DRAWS, report_intercept
 from bayescourse.priors.penalty import LogLogistic, PenaltyPrior, UnscaledLaplace
 from bayescourse.priors.regression import Normal
 from bayescourse.results.posterior import DEFAULT_DRAWS, NO_MARGINAL_LIKELIHOOD
+from bayescourse.results.report import FLAT_REST
 
 
 def lasso(
@@ -84,6 +85,7 @@ def lasso(
         penalty if isinstance(penalty, float) else states[..., -1].copy(),
         factor.lengths[:-1],
         model=f"Bayesian lasso, lambda = {penalty:g}" if isinstance(penalty, float) else "Bayesian lasso",
+        own_prior=f"Laplace for the standardised slopes, with the penalty {penalty}; {FLAT_REST}",
         rng=generator,
         without_mean=names if spectrum.df <= 1 else [],
         without_sd=heavy + names if spectrum.df <= 2 else heavy,
@@ -125,6 +127,7 @@ def _fit_unscaled(design: Design, prior: UnscaledLaplace, draws: int, rng: np.ra
         penalty,
         spectrum.factor.lengths[:-1],
         model="Lasso on unscaled predictors",
+        own_prior=f"Laplace for the slopes in the data's units, as in {prior}",
         rng=rng,
         notes=notes,
         log_marginal_likelihood=NO_MARGINAL_LIKELIHOOD,

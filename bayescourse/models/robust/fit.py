@@ -92,6 +92,8 @@ def _fit(design: Design, df: float, prior: Normal | Independent | None, draws: i
 class RobustPosterior(RegressionPosterior):
     """The posterior of a regression with t errors."""
 
+    method = "Gibbs sampling, with Metropolis jumps between any modes"
+
     def __init__(self, model: TModel, points: Array, rng: np.random.Generator) -> None:
         self.df, self._weight_seed = model.df, int(rng.integers(2**63))
         coefficients, sigma = model.to_data_units(points)

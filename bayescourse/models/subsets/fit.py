@@ -165,6 +165,8 @@ class Subsets(Tabulated):
             coefficients,
             {"sigma": sigma},
             model=f"Average of {len(self):,} linear models",
+            own_prior=f"{self._prior_name}; in each model, Jeffreys-Zellner-Siow for the slopes, with scale "
+            f"{self._scale:.3g}, and flat for the intercept and for log sigma",
             rng=generator,
             independent=True,
             log_marginal_likelihood=IMPROPER_PRIOR,

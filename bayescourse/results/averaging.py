@@ -1,0 +1,101 @@
+"""The mean response, averaged over rows and over the population of groups."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescourse.aliases import Array
+from bayescourse.data.validation import require_memory
+from bayescourse.families import Given
+from bayescourse.results.blocks import blocks, pooled
+
+MOST_EXACT_ROWS = 1000
+BIN_WIDTH = 0.1  # on the scale of the link
+# Points of a standard normal. A large sd needs many, and needs them close near the middle.
+FEW_NODES, FEW_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
+NODES = 0.3 * np.sinh(np.linspace(-4, 4, 101))
+WEIGHTS = np.exp(-(NODES**2) / 2) * np.hypot(0.3, NODES)
+
+
+def over_normal(function: Callable[[Array], Array], linear: Array, sd: Array) -> Array:
+    """The mean of ``function(linear + sd * z)`` for a standard normal z."""
+    if not sd.any():
+        return function(linear)
+    nodes, weights = (FEW_NODES, FEW_WEIGHTS) if sd.max() < 1 else (NODES, WEIGHTS)
+    with np.errstate(over="ignore"):
+        total = sum(weight * function(linear + node * sd) for node, weight in zip(nodes, weights, strict=True))
+    return np.asarray(total) / weights.sum()
+
+
+class Averager:
+    """Averages ``function(linear, given)`` over a fit's rows, for one trial or one unit of exposure.
+
+    Equal rows are taken once. Past a thousand different ones, rows with nearly the same linear predictor are pooled,
+    and their scatter is treated as normal, like that between groups.
+    """
+
+    def __init__(self, fit: Any, function: Callable[[Array, Given], Array] | None, draws: slice = slice(None)) -> None:
+        """With no ``function``, the mean is the linear predictor itself."""
+        self.design, self.function = fit.design, function
+        self.coefficients = np.hstack([pooled(fit.coefficients), *fit.bends])[draws]
+        self.roots = [each.root[draws] for each in fit.group_draws]
+        self.parameters = {name: values[draws] for name, values in fit.parameters.items()}
+        self.weights = np.ones(len(fit.observed)) if fit.trials is None else fit.trials
+
+    def __call__(self, *tables: pd.DataFrame) -> list[Array]:
+        """Each table's average, with a row for each draw. All are pooled like the first, so they subtract well."""
+        columns = [self._columns(table) for table in tables]
+        if self.function is None:
+            return [self.coefficients @ np.average(X, axis=0, weights=self.weights)[:, None] for X, *_ in columns]
+        members = self._pools(*columns[0])
+        return [self._average(members, *each) for each in columns]
+
+    def _columns(self, table: pd.DataFrame) -> list[Array]:
+        X = self.design.code(table)
+        bends = [replace(spline, x=X[:, spline.column]).basis() for spline in self.design.splines]
+        varying = [grouping.predictors(table) for grouping in self.design.groupings]
+        return [np.hstack([self.design.with_intercept(X), *bends]), *varying]
+
+    def _pools(self, X: Array, *varying: Array) -> list[Array]:
+        keys = pd.util.hash_pandas_object(pd.DataFrame(np.hstack([X, *varying])), index=False).to_numpy()
+        if len(np.unique(keys)) > MOST_EXACT_ROWS:
+            spreads = [
+                np.linalg.norm(Z @ root.mean(axis=0), axis=1) for Z, root in zip(varying, self.roots, strict=True)
+            ]
+            places = X @ np.median(self.coefficients, axis=0), np.linalg.norm([0 * X[:, 0], *spreads], axis=0)
+            # Far out, the bins widen, so that a wild predictor cannot make thousands.
+            keys = np.floor(10 * np.arcsinh(places[0] / 10) / BIN_WIDTH) + 1j * np.floor(places[1] / BIN_WIDTH)
+        codes = np.unique(keys, return_inverse=True)[1]
+        pools = np.split(np.argsort(codes), np.bincount(codes).cumsum()[:-1])
+        return [rows for rows in pools if self.weights[rows].any()]
+
+    def _average(self, pools: list[Array], X: Array, *varying: Array) -> Array:
+        require_memory(2 * len(pools) * len(self.coefficients), "This average")
+        linear, variance = np.zeros((2, len(pools), len(self.coefficients)))
+        for j, rows in enumerate(pools):
+            shares = self.weights[rows] / self.weights[rows].sum()
+            centre = X[rows[0]] + shares @ (X[rows] - X[rows[0]])
+            linear[j] = self.coefficients @ centre
+            scatters = [(X[rows] - centre, self.coefficients[..., None])]
+            for columns, root in scatters + [(Z[rows], root) for Z, root in zip(varying, self.roots, strict=True)]:
+                if columns.any():
+                    reduced = np.linalg.qr(np.sqrt(shares)[:, None] * columns, mode="r")
+                    variance[j] += np.sum(np.tensordot(reduced, root, (1, 1)) ** 2, axis=(0, 2))
+        shares = np.array([self.weights[rows].sum() for rows in pools]) / self.weights.sum()
+        return np.concatenate(
+            [
+                self._mean(linear[:, at].T, variance[:, at].T, shares, at)
+                for at in blocks(linear.shape[1], 4 * len(pools), "Averaging")
+            ]
+        )
+
+    def _mean(self, linear: Array, variance: Array, shares: Array, at: slice) -> Array:
+        function, given = (
+            self.function,
+            {"trials": 1.0} | {name: values[at] for name, values in self.parameters.items()},
+        )
+        assert function is not None
+        return over_normal(lambda each: shares @ np.atleast_3d(function(each, given)), linear, np.sqrt(variance))

@@ -1,0 +1,139 @@
+"""Adjusted means, contrasts and slopes: what a fit says on the scale of the response."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayescourse.aliases import Array
+from bayescourse.data.levels import codes_of_known_levels
+from bayescourse.data.validation import as_vector, one_of, quoted
+from bayescourse.families.ordinal import Ordinal
+from bayescourse.progress import progress
+from bayescourse.results import report
+from bayescourse.results.averaging import Averager
+from bayescourse.results.posterior import Posterior
+from bayescourse.results.scenarios import Names, Scenarios, listed
+
+KINDS = {"difference": "Differences in", "ratio": "Ratios of", "odds_ratio": "Odds ratios for"}
+BEYOND_FOLLOW_UP = "A mean of censored times reaches beyond the follow-up, and so rests on the family's tail."
+STEP = 1e-5  # a share of the predictor's range
+
+
+class Effect(Posterior):
+    """Draws of means, contrasts or slopes. Each goes by the name in its row of the table."""
+
+    def __init__(self, fit: Any, scenarios: Scenarios, draws: dict[str, Array], title: str, null: float | None) -> None:
+        self._fit, self._null = fit, null
+        held = scenarios.label({name: values[0] for name, values in scenarios.held.items()})
+        self._basis = f"They are averaged over the fitted rows{' and the population of groups' * bool(fit.group_draws)}"
+        self._basis += f", with {held}." if held else "."
+        shaped = {name: values.reshape(fit.shape) for name, values in draws.items()}
+        notes = [self._basis, *fit.notes] + [BEYOND_FOLLOW_UP] * bool(fit.censored.any())
+        super().__init__(shaped, model=title, independent=fit.independent, notes=notes)
+
+    def report(self, probability: float = 0.95) -> str:
+        """A paragraph for a paper: the model, how it was fitted, these estimates, and any caution."""
+        found = "; ".join(f"{name}: {report.estimate(self[name], probability, self._null)}" for name in self)
+        results = f"{self.model} follow, as {report.convention(probability)}. {self._basis} {found}."
+        return " ".join([report.method(self._fit), results, *(note for note in self.notes if note != self._basis)])
+
+
+def averager(fit: Any, score: bool, draws: slice = slice(None)) -> tuple[Averager, list[str], str]:
+    """What averages the response, an ending for the name of each of its columns, and what they hold."""
+    family, response = fit.family, fit.design.response
+    if isinstance(family, Ordinal) and not score:
+        endings = [f"P({label})" for label in family.labels]
+        return Averager(fit, family.probabilities, draws), endings, f"the probability of each category of {response}"
+    has_exposure = np.any(fit.design.offset())
+    what = f"the probability of {response}" if family.size == "trials" else f"the mean of {response}"
+    what += " for each unit of exposure" * bool(has_exposure)
+    return Averager(fit, None if family.has_identity_link else family.mean, draws), [""], what
+
+
+def _named(rows: list[tuple[list[str], Array]], endings: list[str]) -> dict[str, Array]:
+    named = [
+        (", ".join(filter(None, [*parts, ending])) or "mean", column)
+        for parts, draws in rows
+        for ending, column in zip(endings, draws.T, strict=True)
+    ]
+    if len(dict(named)) < len(named):
+        raise ValueError("Two of the values asked for are the same, or agree to four digits. Leave one out.")
+    return dict(named)
+
+
+def means(fit: Any, of: Names, by: Names, at: Mapping[str, Any] | None, score: bool) -> Effect:
+    scenarios, (average, endings, what) = Scenarios(fit.design, listed(of) + listed(by), at), averager(fit, score)
+    rows = [([scenarios.label(each)], average(scenarios.rows(each))[0]) for each in progress(list(scenarios), "Means")]
+    return Effect(fit, scenarios, _named(rows, endings), f"Adjusted estimates of {what}", None)
+
+
+def contrast(fit: Any, of: str, by: Names, kind: Any, at: Mapping[str, Any] | None, score: bool) -> Effect:
+    if not isinstance(of, str):
+        raise ValueError(f"A contrast compares the values of one predictor, found {of!r}. Put any others in by=.")
+    scenarios, (average, endings, what) = Scenarios(fit.design, [*listed(by), of], at), averager(fit, score)
+    levels = scenarios.values.pop(of)
+    labels = [scenarios.label({of: level}) for level in levels]
+    if len(levels) < 2:
+        raise ValueError(f"A contrast needs two or more values of {of!r}. Give at={{{of!r}: [first, second]}}.")
+    weights = None if isinstance(kind, str) and one_of(kind, KINDS, "kind") else _weights(kind, levels, labels)
+    if weights is None and kind == "odds_ratio" and not what.startswith("the probability"):
+        raise ValueError("Only probabilities have odds. For this response, use kind='difference' or 'ratio'.")
+    rows = []
+    for setting in progress(list(scenarios), "Contrasts"):
+        cells = np.array([average(scenarios.rows(setting | {of: level}))[0] for level in levels])
+        found = (
+            _pairs(cells, labels, kind)
+            if weights is None
+            else {k: np.tensordot(w, cells, 1) for k, w in weights.items()}
+        )
+        rows += [([name, scenarios.label(setting)], draws) for name, draws in found.items()]
+    title, null = (KINDS[kind], float(kind != "difference")) if weights is None else ("Contrasts in", 0.0)
+    return Effect(fit, scenarios, _named(rows, endings), f"{title} {what}", null)
+
+
+def _pairs(cells: Array, labels: list[str], kind: str) -> dict[str, Array]:
+    """Each later level against each earlier one."""
+    if kind == "ratio" and np.mean(cells <= 0) > 0.001:
+        raise ValueError("A ratio needs means that are surely above 0, and these are not. Use kind='difference'.")
+    compare: Any = {
+        "difference": np.subtract,
+        "ratio": np.divide,
+        "odds_ratio": lambda later, earlier: np.exp(special.logit(later) - special.logit(earlier)),
+    }[kind]
+    sign, pairs = "-" if kind == "difference" else "/", combinations(range(len(labels)), 2)
+    return {f"{labels[j]} {sign} {labels[i]}": compare(cells[j], cells[i]) for i, j in pairs}
+
+
+def _weights(kind: Any, levels: list[Any], labels: list[str]) -> dict[str, Array]:
+    """Each custom contrast's name, and its weight for each level."""
+    if isinstance(kind, Mapping) and kind and all(np.iterable(each) for each in kind.values()):
+        return {str(name): next(iter(_weights(each, levels, labels).values())) for name, each in kind.items()}
+    if isinstance(kind, Mapping):
+        weights = np.zeros(len(levels))
+        weights[codes_of_known_levels(list(kind), levels, "kind")] = as_vector(list(kind.values()), "The weights")
+    elif len(weights := as_vector(kind, "The weights in kind")) != len(levels):
+        raise ValueError(f"kind has {len(weights)} weights. Give one for each of {quoted(labels)}.")
+    terms = " ".join(f"{weight:+.3g} × {label}" for weight, label in zip(weights, labels, strict=True) if weight)
+    return {terms.removeprefix("+"): weights}
+
+
+def slope(fit: Any, of: str, by: Names, at: Mapping[str, Any] | None, score: bool) -> Effect:
+    if not isinstance(of, str):
+        raise ValueError(f"A slope is for one predictor, found {of!r}. Put any others in by=.")
+    by = listed(by) + [of] * (of in (at or {}) and of not in listed(by))
+    scenarios, (average, endings, what) = Scenarios(fit.design, by, at), averager(fit, score)
+    if not Scenarios(fit.design, [of], None).is_number(of):
+        raise ValueError(f"The model takes {of!r} as categories, which have no slope. Use .contrast({of!r}).")
+    rows, fitted = [], scenarios.table[of]
+    for setting in progress(list(scenarios), "Slopes"):
+        table, step = scenarios.rows(setting), STEP * (np.ptp(fitted) or 1.0)
+        # Staying inside the data keeps clear of a logarithm's zero and a B-spline's end.
+        low = np.clip(
+            table[of] - step / 2, min(fitted.min(), table[of].min()), max(fitted.max(), table[of].max()) - step
+        )
+        below, above = average(table.assign(**{of: low}), table.assign(**{of: low + step}))
+        rows.append(([f"slope of {of}", scenarios.label(setting)], (above - below) / step))
+    return Effect(fit, scenarios, _named(rows, endings), f"Average changes in {what}, for each unit of {of},", 0.0)
