@@ -11,6 +11,7 @@ from bayescourse.aliases import Array, Missing
 from bayescourse.bayes_factor import arguments
 from bayescourse.bayes_factor.arguments import RELATIONS, TRUNCATIONS, Alternative
 from bayescourse.bayes_factor.t_tests.means import t_p_value
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_numbers, as_positive, require, require_same_labels
 from bayescourse.integrate.quadrature import draw, log_integral
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
@@ -20,6 +21,7 @@ from bayescourse.special import log_rising
 SERIES_FROM_N = 20
 
 
+@explains_arguments
 def correlation(
     x: ArrayLike,
     y: ArrayLike,
@@ -77,6 +79,7 @@ def correlation(
     return _from_fisher_z(np.log(together / apart), n, kappa, alternative, subject)
 
 
+@explains_arguments
 def correlation_from_stats(
     r: ArrayLike, n: ArrayLike, kappa: ArrayLike = 1 / 3, alternative: Alternative = "two-sided"
 ) -> BayesFactor:

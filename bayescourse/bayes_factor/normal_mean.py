@@ -9,11 +9,13 @@ from scipy.special import ndtr
 
 from bayescourse.aliases import Array
 from bayescourse.bayes_factor import arguments
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_numbers, as_positive, require, require_same_labels
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.results.posterior import Posterior, independent_shape
 
 
+@explains_arguments
 def point_null(mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, null: ArrayLike, tau: ArrayLike) -> BayesFactor:
     """Test μ = ``null`` against μ ~ N(``null``, τ²), given the mean of ``n`` values from N(μ, σ²).
 
@@ -47,6 +49,7 @@ def point_null(mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, null: ArrayLike,
     )
 
 
+@explains_arguments
 def point_null_bound(mean: ArrayLike, n: ArrayLike, sigma: ArrayLike, null: ArrayLike) -> BayesFactor:
     """:func:`point_null` at the τ that is hardest on the null, which is in ``statistics["tau"]``.
 

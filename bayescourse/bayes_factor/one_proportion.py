@@ -13,6 +13,7 @@ from bayescourse.aliases import Array
 from bayescourse.bayes_factor import arguments
 from bayescourse.bayes_factor.arguments import RELATIONS, TRUNCATIONS, Alternative
 from bayescourse.bayes_factor.tables.rare_events import caution, has_rare_outcome
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_counts, as_numbers, as_positive, as_trials, require, require_same_labels
 from bayescourse.integrate.quadrature import draw, log_integral
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
@@ -20,6 +21,7 @@ from bayescourse.results.posterior import Posterior, independent_shape
 from bayescourse.special import log_beta_ratio
 
 
+@explains_arguments
 def binomial(
     k: ArrayLike,
     n: ArrayLike,
@@ -55,6 +57,7 @@ def binomial(
     return replace(result, notes=caution(result.log_bf10, on_log_odds, "for that test, use proportion"))
 
 
+@explains_arguments
 def proportion(
     k: ArrayLike,
     n: ArrayLike,

@@ -10,6 +10,7 @@ from scipy import special
 
 from bayescourse.aliases import Array, Missing
 from bayescourse.bayes_factor import arguments
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.columns import as_frame
 from bayescourse.data.validation import as_numbers, as_positive, require, require_same_labels
 from bayescourse.design.factorisation import Factorisation, factorise
@@ -26,6 +27,7 @@ from bayescourse.results.posterior import Posterior, independent_shape
 WIDTH = "scale of the JZS prior on the slopes"
 
 
+@explains_arguments
 def regression(
     formula: str, data: Any, against: str | None = None, scale: ArrayLike = JZS.scale, *, missing: Missing = "raise"
 ) -> BayesFactor:
@@ -81,6 +83,7 @@ def regression(
     )
 
 
+@explains_arguments
 def regression_from_r2(r2: ArrayLike, n: ArrayLike, p: ArrayLike, scale: ArrayLike = JZS.scale) -> BayesFactor:
     """The test of :func:`regression` against the intercept alone, from R². Arrays give one test each.
 

@@ -13,6 +13,7 @@ from bayescourse.bayes_factor.tables import log_odds
 from bayescourse.bayes_factor.tables.classical import pearson
 from bayescourse.bayes_factor.tables.log_odds_draws import draw_cells
 from bayescourse.bayes_factor.tables.rare_events import table_caution
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_counts, as_positive, as_trials, require, require_same_labels
 from bayescourse.integrate.quadrature import draw, log_integral
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
@@ -21,6 +22,7 @@ from bayescourse.results.posterior import Posterior, independent_shape
 from bayescourse.special import log_beta_ratio
 
 
+@explains_arguments
 def equal_proportions(
     successes: ArrayLike, trials: ArrayLike, K: ArrayLike | None = None, *, scale: ArrayLike | None = None
 ) -> BayesFactor:

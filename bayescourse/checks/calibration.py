@@ -12,6 +12,7 @@ from scipy import special
 
 from bayescourse.aliases import Array
 from bayescourse.checks.simulation import simulate
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_numbers, between_0_and_1, whole_number
 from bayescourse.results.display import Tabulated
 from bayescourse.results.posterior import Posterior
@@ -63,6 +64,7 @@ class Calibration(Tabulated):
         return title, self.summary(), [note]
 
 
+@explains_arguments
 def calibrate(
     trial: Trial,
     repetitions: int = 500,

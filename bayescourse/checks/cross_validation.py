@@ -13,6 +13,7 @@ import pandas as pd
 
 from bayescourse.aliases import Array
 from bayescourse.checks.fits import checked_log_likelihood, require_fit, row_labels, why_incomparable
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import one_of, quoted
 from bayescourse.plots.style import DATA, GUIDE, VERMILION, as_text, axes_or_new
 from bayescourse.progress import progress
@@ -83,6 +84,7 @@ class CrossValidation(Tabulated):
         return f"{self._title}, {len(self.pointwise):,} rows", self.summary(), self.notes or [fine]
 
 
+@explains_arguments
 def loo(fit: Any) -> CrossValidation:
     """Leave-one-out cross-validation by Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry, 2017).
 
@@ -99,6 +101,7 @@ def loo(fit: Any) -> CrossValidation:
     return _announce(_loo(fit))
 
 
+@explains_arguments
 def waic(fit: Any) -> CrossValidation:
     """Watanabe's widely applicable information criterion, as an elpd. :func:`loo` is the more dependable.
 
@@ -115,6 +118,7 @@ def waic(fit: Any) -> CrossValidation:
     return _announce(_waic(fit))
 
 
+@explains_arguments
 def compare(fits: Mapping[Any, Any], method: str = "loo") -> pd.DataFrame:
     """Rank fits to the same rows by ``"loo"`` or ``"waic"``, the best first.
 

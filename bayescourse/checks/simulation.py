@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import quoted, require_memory, whole_number
 from bayescourse.progress import progress
@@ -18,6 +19,7 @@ Study = Callable[[np.random.Generator], Any]
 BATCHES = 200
 
 
+@explains_arguments
 def simulate(study: Study, repetitions: int, *, rng: Any = None, executor: Executor | None = None) -> pd.DataFrame:
     """Run ``study(rng)`` many times and collect what it returns, one row for each repetition.
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescourse.aliases import Array, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_numbers, one_of, require_memory, whole_number
 from bayescourse.integrate.density import Density, DensityPosterior, LogDensity, parameter_names
@@ -69,6 +70,7 @@ class _Cells(NamedTuple):
     missed: float
 
 
+@explains_arguments
 def grid(
     log_density: LogDensity,
     bounds: ArrayLike,

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.integrate.density import Density, LogDensity, density_and_start, parameter_names
 from bayescourse.integrate.mode import find_mode
 from bayescourse.integrate.standard_t import log_t_fall, standard_t
@@ -55,6 +56,7 @@ class LaplaceApproximation(Tabulated):
         return "Laplace approximation", self.summary(), [note, *self.notes]
 
 
+@explains_arguments
 def laplace(
     log_density: LogDensity, start: ArrayLike, *, batch: bool = False, names: Sequence[str] | None = None
 ) -> LaplaceApproximation:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array, Missing, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.columns import as_frame
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_numbers, one_of
@@ -16,6 +17,7 @@ from bayescourse.results.posterior import DEFAULT_DRAWS, Posterior, independent_
 FLOATS_FOR_A_CALL = 250  # allows for the statistic's own work, however few the rows
 
 
+@explains_arguments
 def bayesian_bootstrap(
     data: Any,
     statistic: Callable[[Any, Array], Any] | None = None,

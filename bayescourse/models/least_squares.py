@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 
 from bayescourse.aliases import Array, Missing
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.columns import as_frame
 from bayescourse.design.factorisation import Factorisation, factorise
 from bayescourse.design.matrix import build_design
@@ -116,6 +117,7 @@ class LeastSquares(Tabulated):
         return f"Least squares: {self.design}", self.summary(), notes
 
 
+@explains_arguments
 def least_squares(formula: str, data: Any, *, missing: Missing = "raise") -> LeastSquares:
     """Choose the coefficients that minimise the residual sum of squares. Lesson: least-squares.
 

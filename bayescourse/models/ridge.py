@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array, Missing, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.design.matrix import build_design
 from bayescourse.integrate.marginal import Marginal
@@ -16,6 +17,7 @@ from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
 from bayescourse.results.report import FLAT_REST
 
 
+@explains_arguments
 def ridge(
     formula: str,
     data: Any,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescourse.aliases import Array, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_numbers, as_positive, whole_number
 from bayescourse.integrate.density import Density, DensityPosterior, LogDensity, density_and_start, parameter_names
@@ -31,6 +32,7 @@ class MetropolisPosterior(DensityPosterior):
         super().__init__(points, names, notes=[f"{acceptance_rate:.0%} of proposals were accepted."], **details)
 
 
+@explains_arguments
 def metropolis(
     log_density: LogDensity,
     start: ArrayLike,

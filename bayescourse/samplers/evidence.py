@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 from bayescourse.aliases import Array, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_numbers, require_memory, whole_number
 from bayescourse.integrate.density import Density, DensityPosterior, LogDensity, density_and_start
@@ -48,6 +49,7 @@ class MarginalLikelihood(Estimate):
         return self.method, pd.DataFrame(row, index=["log marginal likelihood"]), self.notes
 
 
+@explains_arguments
 def importance_sampling(
     log_density: LogDensity,
     start: ArrayLike,
@@ -102,6 +104,7 @@ def _tail_shape(log_weights: Array) -> float:
     return float(largest.mean() - largest[0]) if largest[0] > -np.inf else np.inf
 
 
+@explains_arguments
 def bridge_sampling(
     log_density: LogDensity,
     posterior: Posterior | ArrayLike,

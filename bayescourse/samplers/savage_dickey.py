@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayescourse.aliases import Array
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_numbers, number, positive, require
 from bayescourse.results.estimate import Estimate
 from bayescourse.samplers.local_density import log_density_at_zero
@@ -38,6 +39,7 @@ class SavageDickey(Estimate):
         return "Savage-Dickey ratio", table, [f"The Monte Carlo error is about {self.standard_error:.1%}."]
 
 
+@explains_arguments
 def savage_dickey(
     draws: ArrayLike,
     prior_density: float | Callable[[Any], Any],

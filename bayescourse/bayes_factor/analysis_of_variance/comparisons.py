@@ -15,6 +15,7 @@ from bayescourse.bayes_factor.analysis_of_variance.effects import draw_effects
 from bayescourse.bayes_factor.analysis_of_variance.evidence import Evidence
 from bayescourse.bayes_factor.analysis_of_variance.layout import Model, Term, read_layout, spell
 from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import positive, suggestion
 from bayescourse.progress import progress
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe, error_notes, format_exp
@@ -23,6 +24,7 @@ from bayescourse.results.noted_table import with_notes
 MOST_MODELS = 200
 
 
+@explains_arguments
 def anova(
     formula: str,
     data: Any,

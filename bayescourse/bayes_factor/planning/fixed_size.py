@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 from bayescourse.bayes_factor.arguments import Alternative, sample_size
 from bayescourse.bayes_factor.planning.boundaries import OUTCOMES, Rule, checked_effect
 from bayescourse.bayes_factor.t_tests.means import MEDIUM_SCALE
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_vector, between_0_and_1, require_memory
 
 LARGEST_N = 10**9
 
 
+@explains_arguments
 def design_analysis(
     n: ArrayLike,
     effect: Any,
@@ -67,6 +69,7 @@ def design_analysis(
     return both if np.ndim(n) else both.droplevel("n")
 
 
+@explains_arguments
 def required_n(
     effect: Any,
     probability: float = 0.8,

@@ -11,6 +11,7 @@ from bayescourse.aliases import Array, Seed
 from bayescourse.bayes_factor.arguments import Alternative
 from bayescourse.bayes_factor.planning.boundaries import OUTCOMES, Rule, checked_effect
 from bayescourse.bayes_factor.t_tests.means import MEDIUM_SCALE
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import require, require_memory, whole_number
 from bayescourse.progress import progress
@@ -40,6 +41,7 @@ class SequentialDesign(Tabulated):
         return self.description, self.summary(), [error, "Nine studies in ten stopped by n_90."]
 
 
+@explains_arguments
 def sequential_design(
     n_max: int,
     effect: Any,

@@ -12,6 +12,7 @@ from bayescourse.bayes_factor import arguments
 from bayescourse.bayes_factor.arguments import RELATIONS, TRUNCATIONS, Alternative
 from bayescourse.bayes_factor.t_tests import evidence
 from bayescourse.bayes_factor.t_tests.spreads import unequal_spread_notes
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_numbers, as_positive, number, require, require_same_labels
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.results.posterior import Posterior, independent_shape
@@ -19,6 +20,7 @@ from bayescourse.results.posterior import Posterior, independent_shape
 MEDIUM_SCALE = 2**-0.5
 
 
+@explains_arguments
 def ttest(
     x: ArrayLike,
     y: ArrayLike | None = None,
@@ -99,6 +101,7 @@ def ttest(
     )
 
 
+@explains_arguments
 def ttest_from_stats(
     t: ArrayLike,
     n1: ArrayLike,

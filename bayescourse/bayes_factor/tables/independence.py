@@ -13,11 +13,13 @@ from bayescourse.bayes_factor.tables import dirichlet, log_odds
 from bayescourse.bayes_factor.tables.classical import pearson
 from bayescourse.bayes_factor.tables.estimates import dirichlet_posterior, log_odds_posterior
 from bayescourse.bayes_factor.tables.rare_events import table_caution
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_numbers, as_trials, one_of, quoted, require
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.warning import warn
 
 
+@explains_arguments
 def contingency(
     table: ArrayLike,
     sampling: str | None = None,

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.tables import files, grid, labelled
 from bayescourse.data.tables.columns import Column, Style, convert
 from bayescourse.data.tables.layout import find_table
@@ -16,6 +17,7 @@ from bayescourse.data.tables.summaries import refuse_summaries
 from bayescourse.data.validation import suggestion
 
 
+@explains_arguments
 def read_table(
     path: str | os.PathLike[str],
     *,

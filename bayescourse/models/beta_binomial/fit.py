@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from bayescourse.aliases import Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_counts, as_vector, require, require_same_labels
 from bayescourse.models.beta_binomial.posterior import BetaBinomialPosterior, trials_for
@@ -13,6 +14,7 @@ from bayescourse.priors.beta_binomial import BetaBinomialPrior
 from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
 
 
+@explains_arguments
 def beta_binomial(
     successes: ArrayLike,
     trials: ArrayLike,

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from bayescourse.aliases import Missing, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.columns import as_frame
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import positive, whole_number
@@ -26,6 +27,7 @@ from bayescourse.results.captions import modelled_outcome
 from bayescourse.results.posterior import DEFAULT_DRAWS
 
 
+@explains_arguments
 def glm(
     formula: str,
     data: Any,
@@ -109,6 +111,7 @@ def glm(
     return _fit(*model, data, prior, sd_prior, lkj, draws, rng)
 
 
+@explains_arguments
 def multilevel(
     formula: str,
     data: Any,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayescourse.aliases import Missing, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.design.matrix import Design, build_design
 from bayescourse.models.lasso.sampler import RIDGE_RATIO, sample_scaled, sample_unscaled
@@ -19,6 +20,7 @@ from bayescourse.results.posterior import DEFAULT_DRAWS, NO_MARGINAL_LIKELIHOOD
 from bayescourse.results.report import FLAT_REST
 
 
+@explains_arguments
 def lasso(
     formula: str,
     data: Any,

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from bayescourse.aliases import Missing, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.design.factorisation import Factorisation, factorise
 from bayescourse.design.matrix import build_design
@@ -16,6 +17,7 @@ from bayescourse.priors import JZS, Independent, Normal
 from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
 
 
+@explains_arguments
 def linear_regression(
     formula: str,
     data: Any,

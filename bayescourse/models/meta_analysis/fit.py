@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bayescourse.aliases import Array, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_positive, as_vector, one_of, require_same_labels
 from bayescourse.integrate.density import Density
@@ -31,6 +32,7 @@ TAU_IN_STANDARD_ERRORS = 2
 TAU_DF = 0.5
 
 
+@explains_arguments
 def meta_analysis(
     effects: ArrayLike,
     standard_errors: ArrayLike,

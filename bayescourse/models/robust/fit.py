@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array, Missing, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import between_0_and_1, positive, require, require_memory
 from bayescourse.design.factorisation import factorise
@@ -24,6 +25,7 @@ SMALLEST_DF = 0.5
 FLOATS_FOR_WEIGHTS = 100_000_000
 
 
+@explains_arguments
 def robust_regression(
     formula: str,
     data: Any,

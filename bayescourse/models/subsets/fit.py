@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from bayescourse.aliases import Array, Missing, Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.columns import as_frame
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import between_0_and_1, one_of, positive, whole_number
@@ -26,6 +27,7 @@ from bayescourse.results.display import Tabulated
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, independent_shape
 
 
+@explains_arguments
 def all_subsets(
     formula: str,
     data: Any,

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, get_args
 
 from sphinx.application import Sphinx
 
@@ -53,8 +53,9 @@ def returned(members: list[Any]) -> Iterator[type]:
     """The package's classes that these functions return, with their base classes."""
     for function in filter(inspect.isfunction, members):
         annotation = function.__annotations__.get("return")
-        kind = function.__globals__.get(annotation) if isinstance(annotation, str) else annotation
-        yield from (base for base in getattr(kind, "__mro__", ()) if base.__module__.startswith("bayescourse"))
+        kind = inspect.unwrap(function).__globals__.get(annotation) if isinstance(annotation, str) else annotation
+        bases = (base for each in (kind, *get_args(kind)) for base in getattr(each, "__mro__", ()))
+        yield from (base for base in bases if base.__module__.startswith("bayescourse"))
 
 
 def entry(path: str, member: Any) -> str:
