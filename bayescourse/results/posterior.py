@@ -1,17 +1,19 @@
 """Draws from a posterior, with their summaries and plots."""
 
 import math
-import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import numbers
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array
-from bayescourse.data.validation import between_0_and_1, one_of, require_memory, suggestion, whole_number
+from bayescourse.data.arguments import explain_methods, explains_arguments
+from bayescourse.data.validation import between_0_and_1, number, one_of, require_memory, suggestion, whole_number
 from bayescourse.results import diagnostics
 from bayescourse.results.display import Tabulated, percent
+from bayescourse.results.export import data_tree
 from bayescourse.warning import warn
 
 DEFAULT_DRAWS = 10_000
@@ -45,14 +47,36 @@ def tails(probability: float, name: str = "probability") -> tuple[float, float]:
     return tail, 1 - tail
 
 
-def interval(draws: Any, probability: float = 0.95) -> Array:
-    """The equal-tailed interval of draws shaped (chain, draw, ...) or (draw,), as ``[low, high]``.
+@explains_arguments
+def interval(draws: Any, probability: float = 0.95, *, kind: str = "equal_tailed") -> Array:
+    """The credible interval of draws shaped (chain, draw, ...) or (draw,), as ``[low, high]``.
+
+    ``kind="hdi"`` gives the highest-density interval: the shortest single interval that holds this probability.
 
     >>> interval(np.arange(101.0), 0.9).round()
     array([ 5., 95.])
     """
     values = np.asarray(draws, dtype=float)
-    return np.quantile(values.reshape(math.prod(values.shape[:2]), *values.shape[2:]), tails(probability), axis=0)
+    values = values.reshape(math.prod(values.shape[:2]), *values.shape[2:])
+    if one_of(kind, ("equal_tailed", "hdi"), "kind") == "equal_tailed":
+        return np.quantile(values, tails(probability), axis=0)
+    from arviz_stats.base import array_stats
+
+    return np.moveaxis(array_stats.hdi(values, between_0_and_1(probability, "probability"), axis=0), -1, 0)
+
+
+def _require_chains(draws: Any) -> None:
+    if not hasattr(draws, "items") or len(draws) == 0:
+        raise ValueError(
+            f"draws must be a dictionary with an array for each parameter, such as {{'mu': mu}}; found "
+            f"{'an empty one' if hasattr(draws, 'items') else type(draws).__name__}."
+        )
+    for name, values in draws.items():
+        if not callable(values) and np.ndim(values) < 2:
+            raise ValueError(
+                f"The draws of {name!r} must be shaped (chain, draw), found shape {np.shape(values)}. For one chain, "
+                "pass np.atleast_2d(values), and add independent=True if the draws are independent."
+            )
 
 
 class Posterior(Tabulated):
@@ -79,6 +103,13 @@ class Posterior(Tabulated):
         Parameters whose posterior has no finite mean or variance, so that the summary shows none.
     """
 
+    _slopes: Collection[str] = ()
+    """The parameters that an interval plot sets against zero, on an axis of their own."""
+
+    def __init_subclass__(cls) -> None:
+        explain_methods(cls)
+
+    @explains_arguments
     def __init__(
         self,
         draws: Mapping[str, Array | Callable[[], Array]],
@@ -91,6 +122,7 @@ class Posterior(Tabulated):
         without_mean: Collection[str] = (),
         without_sd: Collection[str] = (),
     ) -> None:
+        _require_chains(draws)
         self._draws = dict(draws)
         self._main = [name for name, values in draws.items() if not callable(values)]
         self._log_marginal_likelihood = log_marginal_likelihood
@@ -106,6 +138,11 @@ class Posterior(Tabulated):
             warn(problem, diagnostics.ConvergenceWarning)
 
     def __getitem__(self, name: str) -> Array:
+        if isinstance(name, numbers.Real) and name not in self._draws:
+            raise UnknownParameterError(
+                f"A parameter's name was expected, such as {next(iter(self))!r}, found {name}. For the level of an "
+                f"interval, write probability={name if 0 < float(name) < 1 else 0.9}."
+            )
         if name not in self._draws:
             elements = self.scalars([vector for vector in self if str(name).startswith(f"{vector}[")])
             if name not in elements:
@@ -146,7 +183,7 @@ class Posterior(Tabulated):
         """One (chain, draw) array for each element of the named parameters, by default the main ones."""
         if names is None:
             names = self._main
-        elif isinstance(names, str):
+        elif isinstance(names, str) or not isinstance(names, Iterable):
             names = [names]
         found = {}
         for name in names:
@@ -165,17 +202,47 @@ class Posterior(Tabulated):
         """A table with one row per draw."""
         return pd.DataFrame({name: values.ravel() for name, values in self.scalars(names).items()})
 
-    def interval(self, name: str, probability: float = 0.95) -> Array:
-        """The equal-tailed credible interval of a parameter, as ``[low, high]``."""
-        return interval(self[name], probability)
+    def interval(self, name: str, probability: float = 0.95, *, kind: str = "equal_tailed") -> Array:
+        """A parameter's credible interval, as ``[low, high]``: with equal tails or, for ``"hdi"``, the shortest."""
+        return interval(self[name], probability, kind=kind)
 
-    def summary(self, names: str | Sequence[str] | None = None, probability: float = 0.95) -> pd.DataFrame:
-        """Mean, sd, median and credible interval of each parameter, and diagnostics for Markov chains."""
+    def probability(self, name: str, *, above: float | None = None, below: float | None = None) -> Any:
+        """The probability that a parameter is above one value, below another, or between the two.
+
+        ``above=0`` asks for its sign. A vector gets one probability for each element.
+
+        >>> Posterior({"x": np.array([[-1, 1, 2, 3]])}, independent=True).probability("x", above=0, below=2.5)
+        0.5
+        """
+        values = self[name]
+        if above is None and below is None:
+            raise ValueError("Give above=, below= or both. For the probability of a positive value, write above=0.")
+        low = -np.inf if above is None else number(above, "above")
+        high = np.inf if below is None else number(below, "below")
+        if low >= high:
+            raise ValueError(
+                f"above must be less than below, found {low:g} and {high:g}. For the probability outside a range, "
+                "subtract that of the range from 1."
+            )
+        share = np.mean(((values > low) | (above is None)) & ((values < high) | (below is None)), axis=(0, 1))
+        return share if share.ndim else float(share)
+
+    def summary(
+        self, names: str | Sequence[str] | None = None, probability: float = 0.95, *, kind: str = "equal_tailed"
+    ) -> pd.DataFrame:
+        """Mean, sd, median and credible interval of each parameter, and diagnostics for Markov chains.
+
+        With ``kind="hdi"`` the interval is the shortest one, in the columns ``hdi_low`` and ``hdi_high``.
+        """
         levels, scalars = sorted([*tails(probability), 0.5]), self.scalars(names)
         rows = np.stack(list(scalars.values())).reshape(len(scalars), -1)
         with np.errstate(all="ignore"):
             columns = {"mean": rows.mean(axis=1), "sd": rows.std(axis=1, ddof=min(1, rows.shape[1] - 1))}
-            columns |= zip(map(percent, levels), np.quantile(rows, levels, axis=1), strict=True)
+            if kind == "equal_tailed":
+                columns |= zip(map(percent, levels), np.quantile(rows, levels, axis=1), strict=True)
+            else:
+                low, high = interval(rows.T[None], probability, kind=kind)
+                columns |= {"hdi_low": low, "50%": np.median(rows, axis=1), "hdi_high": high}
         for moment, lacking in self._without.items():
             columns[moment] = np.where([name in lacking for name in scalars], np.nan, columns[moment])
         table = pd.DataFrame(columns, index=list(scalars))
@@ -186,25 +253,25 @@ class Posterior(Tabulated):
     def plot(self, names: str | Sequence[str] | None = None, kind: str = "density") -> Any:
         """Draw ``"density"``, ``"interval"``, ``"trace"``, ``"autocorrelation"`` or ``"pair"`` plots.
 
-        Returns the array of matplotlib axes.
+        Returns the array of matplotlib axes. A regression's intervals have one axis for the intercept, one for the
+        slopes, and others for the rest. Parameters that are asked for by name share one.
         """
-        from bayescourse.plots.posterior import KINDS
+        from bayescourse.plots.posterior import KINDS, intervals
 
-        return KINDS[one_of(kind, KINDS, "kind")](self.scalars(names))
+        if isinstance(names, str) and names in KINDS and names not in self._draws:
+            raise ValueError(f"There is no parameter {names!r}. For that kind of plot, write kind={names!r}.")
+        if one_of(kind, KINDS, "kind") == "interval":
+            return intervals(self.scalars(names), self._slopes, apart=names is None)
+        return KINDS[kind](self.scalars(names))
 
-    def to_arviz(self) -> Any:
-        """The draws as the ``xarray.DataTree`` that ArviZ works with."""
-        try:
-            from arviz_base import from_dict
-        except ImportError as error:
-            raise ImportError("to_arviz needs ArviZ's data package: pip install arviz-base") from error
-        # A DataTree reads "/" as a path, and keeps "chain" and "draw" for its dimensions.
-        keys = {name: name.replace("/", "∕") + "_" * (name in ("chain", "draw")) for name in self}
-        dims = {keys[name]: [f"{keys[name]}_label"] for name in self.labels if self[name].ndim == 3}
-        coords = {f"{keys[name]}_label": list(labels) for name, labels in self.labels.items() if keys[name] in dims}
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Found chain dimension to be longer")
-            return from_dict({"posterior": {keys[name]: self[name].copy() for name in self}}, dims=dims, coords=coords)
+    def to_arviz(self, *, pointwise: bool = True) -> Any:
+        """The draws as the ``xarray.DataTree`` that ArviZ works with.
+
+        A fitted model adds ``observed_data`` and, unless ``pointwise`` is false, each row's ``log_likelihood`` and
+        ``posterior_predictive`` draws. What the fit refuses, or memory cannot hold, is left out with a warning,
+        which is kept in ``.attrs["left_out"]``. ArviZ before 1.0 wants it passed through ``arviz.from_datatree``.
+        """
+        return data_tree(self, pointwise)
 
     def _display(self) -> tuple[str, pd.DataFrame, Sequence[str]]:
         chains, length = self.shape
@@ -216,3 +283,6 @@ class Posterior(Tabulated):
         if table[["mean", "sd"]].isna().any(axis=None):
             footer += " A dash marks a moment that this posterior does not have."
         return self.model, table, [*self.notes, footer]
+
+
+explain_methods(Posterior)

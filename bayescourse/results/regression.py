@@ -74,6 +74,7 @@ class RegressionPosterior(Posterior):
             while key in others or (key != name and key in design.names):
                 key += "_coefficient"
             named[key] = values
+        self._slopes = [name for name in named if name != "Intercept"]
         super().__init__({**named, **others}, model=f"{model}: {design}", **details)
         self.notes += [] if family.discrete else report_two_values(design)
 

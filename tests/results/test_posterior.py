@@ -31,7 +31,8 @@ def test_names_stay_text_in_html_and_arviz(fit):
 def test_names_stay_text_in_plots(fit, kind):
     figure = fit.plot(kind=kind).flat[0].figure
     figure.canvas.draw()
-    assert AWKWARD.replace("$", r"\$") in [text.get_text() for text in figure.findobj(lambda x: hasattr(x, "get_text"))]
+    texts = [text.get_text().replace("\n", " ") for text in figure.findobj(lambda x: hasattr(x, "get_text"))]
+    assert AWKWARD.replace("$", r"\$") in texts
 
 
 def test_a_drawn_density_has_the_right_height_at_a_boundary():
@@ -103,3 +104,58 @@ def test_impossible_numbers_of_draws(draws, message):
 def test_an_impossible_seed_is_named(rng):
     with pytest.raises(ValueError, match="rng must be a whole number"):
         bc.linear_regression("y ~ 1", {"y": [1, 2, 4]}, rng=rng)
+
+
+def test_probabilities_and_shortest_intervals_of_an_exponential():
+    x = stats.expon.ppf((np.arange(4000) + 0.5) / 4000).reshape(4, -1)
+    posterior = bc.Posterior({"x": x, "v": np.dstack([x, -x, x + 1])}, independent=True)
+    assert posterior.probability("x", above=1, below=2) == pytest.approx(np.exp(-1) - np.exp(-2), abs=0.001)
+    assert posterior.probability("v", below=0).tolist() == [0, 1, 0]
+    end = np.log(10)
+    shortest = [[0, -end, 1], [end, 0, end + 1]]
+    np.testing.assert_allclose(posterior.interval("v", 0.9, kind="hdi"), shortest, atol=0.01)
+    np.testing.assert_allclose(posterior.summary("v", 0.9, kind="hdi")[["hdi_low", "hdi_high"]].T, shortest, atol=0.01)
+    for bounds in ({}, {"above": 2, "below": 1}):
+        with pytest.raises(ValueError, match="above"):
+            posterior.probability("x", **bounds)
+
+
+def test_slopes_have_their_own_axis_and_a_zero_line():
+    fit = bc.linear_regression("Reaction ~ Days", bc.datasets.load("sleepstudy"), draws=400, rng=1)
+    _, slopes, _ = fit.plot(kind="interval")
+    assert slopes.get_xlim()[0] <= 0 < slopes.get_xlim()[1] < 20
+    assert list(slopes.lines[-1].get_xdata()) == [0, 0]
+    assert len(fit.plot(["Intercept", "Days"], kind="interval")) == 1
+
+
+def test_the_labels_of_interactions_do_not_overprint():
+    data = bc.datasets.load("tooth_growth").rename(columns={"supp": "supplement", "dose": "milligrams"})
+    axes = bc.linear_regression("len ~ supplement * C(milligrams)", data, draws=400, rng=1).plot()
+    axes[0].figure.canvas.draw()
+    boxes = [ax.xaxis.label.get_window_extent() for ax in axes]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_arviz_finds_our_cross_validation():
+    from arviz_stats import loo
+
+    fit = bc.linear_regression("len ~ dose", bc.datasets.load("tooth_growth"), draws=1000, rng=1)
+    tree = fit.to_arviz()
+    assert loo(tree).elpd == pytest.approx(bc.loo(fit).elpd, abs=0.05)
+    np.testing.assert_array_equal(tree["observed_data"]["len"], fit.observed)
+    np.testing.assert_array_equal(tree["posterior_predictive"]["len"], fit.replicate())
+    assert set(fit.to_arviz(pointwise=False).children) == {"posterior", "observed_data"}
+
+
+def test_arviz_is_told_what_is_left_out():
+    data = bc.datasets.load("sleepstudy").query("Days < 2").astype({"Days": "category"})
+    repeated = bc.bayes_factor.anova("Reaction ~ Days", data, subject="Subject").posterior(draws=2000, rng=1)
+    with pytest.warns(UserWarning, match="Left out log_likelihood and posterior_predictive: A repeated-measures"):
+        assert set(repeated.to_arviz().children) == {"posterior", "observed_data"}
+
+
+def test_a_fit_too_large_for_memory_still_converts(monkeypatch):
+    monkeypatch.setattr("bayescourse.data.validation.USABLE_SHARE_OF_MEMORY", 0.001)
+    fit = bc.linear_regression("y ~ 1", {"y": np.random.default_rng(1).normal(size=20_000)}, rng=1)
+    with pytest.warns(UserWarning, match="GB of memory"):
+        assert "log_likelihood" in fit.to_arviz().attrs["left_out"]
