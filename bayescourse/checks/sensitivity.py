@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Seed
+from bayescourse.data.arguments import explains_arguments
 from bayescourse.priors import Independent, Normal
 from bayescourse.priors.intercept import intercept_columns
 from bayescourse.progress import progress
@@ -16,6 +17,7 @@ from bayescourse.results.posterior import Posterior
 WIDTHS = {"sceptical": 0.2, "moderate": 1.0, "wide": 5.0}
 
 
+@explains_arguments
 def prior_sensitivity(
     fit: Any,
     of: str | Callable[[Any], Posterior],

@@ -22,9 +22,9 @@ def some_replicates(fit: Any, count: int, rng: Seed) -> Array:
     thin = copy.copy(fit)
     thin.coefficients = pooled(fit.coefficients)[None, kept]
     thin._draws, thin._main = {"coefficients": thin.coefficients}, ["coefficients"]
-    thin._parameters = {name: values[kept] for name, values in fit._parameters.items()}
-    thin._bends = [bends[kept] for bends in fit._bends]
-    thin._group_draws = [_thinned(each, kept) for each in fit._group_draws]
+    thin.parameters = {name: values[kept] for name, values in fit.parameters.items()}
+    thin.bends = [bends[kept] for bends in fit.bends]
+    thin.group_draws = [_thinned(each, kept) for each in fit.group_draws]
     return thin.replicate(rng=rng)
 
 
