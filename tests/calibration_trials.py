@@ -182,6 +182,19 @@ def meta_analysis(rng, model):
     return truth, fit, lambda p: normal(y, p["theta"], s)
 
 
+def meta_regression(rng):
+    """The slopes' prior is flat, so they are fixed. The prior on mu is for the studies' average moderators."""
+    s, dose, is_b = np.array([0.3, 0.5, 1, 1, 2, 0.4]), X[:6, 0], np.array([0, 1, 1, 0, 0, 0])
+    truth = {"mu": rng.normal(1, 2), "dose": 0.7, "kind[T.b]": -2.0, "tau": abs(1.5 * rng.standard_t(3))}
+    shift = truth["dose"] * dose + truth["kind[T.b]"] * is_b
+    truth["Intercept"] = truth["mu"] - shift.mean()
+    truth["theta"] = rng.normal(truth["Intercept"] + shift, truth["tau"])
+    y, prior = rng.normal(truth["theta"], s), priors.MetaAnalysisPrior(mu=(1, 2), tau=1.5, tau_df=3)
+    moderators = {"dose": dose, "kind": np.where(is_b, "b", "a")}
+    fit = bc.meta_analysis(y, s, moderators=moderators, prior=prior, draws=INDEPENDENT, rng=rng)
+    return truth, fit, lambda p: normal(y, p["theta"], s)
+
+
 def users_density(rng, sampler, **options):
     """Three normal observations, with a bounded prior on their sd: the posterior is a funnel with an edge."""
     truth = {"mu": rng.uniform(-3, 3), "sd": rng.uniform(0.5, 3)}
@@ -398,6 +411,7 @@ TRIALS = {
     "multilevel, ordinal": trial(engine.regression, 20, family="ordinal", terms="(1 | b)"),
     "beta_binomial": trial(beta_binomial, 150),
     **{f"meta_analysis, {model}": trial(meta_analysis, model=model) for model in ("fixed", "random")},
+    "meta_analysis, moderators": trial(meta_regression, 100),
     "meta_analysis, mixture": trial(meta_analysis, 60, model="mixture"),
     "metropolis, tuned": trial(users_density, 60, sampler=bc.metropolis, start=[0, 1.5], draws=CHAINS),
     "metropolis, random walk": trial(

@@ -10,7 +10,10 @@ from scipy import special
 from bayescourse.aliases import Array
 from bayescourse.data.validation import as_pair, as_positive, positive
 from bayescourse.priors.regression import Normal
-from bayescourse.priors.scale import HalfNormal, ScalePrior
+from bayescourse.priors.scale import HalfCauchy, HalfNormal, InverseGamma, ScalePrior, Uniform
+
+# The scale of the default priors, in median standard errors: about the smallest effect that a typical study detects.
+STANDARD_ERRORS = 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,20 @@ def tail_df(prior: TauPrior) -> float:
     return round(float(far - further), 9)
 
 
+def tau_in_words(prior: TauPrior | None) -> str:
+    """The prior on τ, for a sentence."""
+    match prior:
+        case HalfT(scale, df):
+            return f"a half-t prior with {df:g} degree{'s' * (df != 1)} of freedom and scale {scale:.3g}"
+        case HalfNormal(scale) | HalfCauchy(scale):
+            return f"a half-{'normal' if isinstance(prior, HalfNormal) else 'Cauchy'} prior of scale {scale:.3g}"
+        case InverseGamma(shape, scale):
+            return f"an inverse gamma prior of shape {shape:.3g} and scale {scale:.3g} on its square"
+        case Uniform(_, high):
+            return f"a uniform prior from 0 to {high:.3g}"
+    return "a flat prior" if isinstance(prior, Flat) else f"the prior {prior!r}"
+
+
 @dataclass(frozen=True)
 class MetaAnalysisPrior:
     """Independent priors on the mean effect μ and the spread τ of the effects. Lesson: ``meta-analysis``.
@@ -59,7 +76,8 @@ class MetaAnalysisPrior:
     Parameters
     ----------
     mu
-        ``Normal(mean, sd=...)``, or the pair (mean, sd). None leaves the model's default.
+        ``Normal(mean, sd=...)``, or the pair (mean, sd). None leaves the model's default. With moderators,
+        μ is the mean effect at their average over the studies.
     tau
         A ``HalfNormal``, ``HalfCauchy``, ``Uniform`` or ``InverseGamma`` (which is for τ²). Or the scale of a
         half-t prior, or ``"flat"`` for an improper flat prior. None leaves the model's default.

@@ -1,6 +1,5 @@
 """The three models of a meta-analysis, and the call that chooses among them."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,12 +12,12 @@ from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_positive, as_vector, one_of, require_same_labels
 from bayescourse.integrate.density import Density
-from bayescourse.integrate.marginal import Marginal
 from bayescourse.models.group_labels import group_labels
-from bayescourse.models.meta_analysis.posterior import MetaAnalysisPosterior, Studies
-from bayescourse.priors.meta_analysis import HalfT, MetaAnalysisPrior, tail_df
+from bayescourse.models.meta_analysis.model import Model
+from bayescourse.models.meta_analysis.posterior import MetaAnalysisPosterior
+from bayescourse.models.meta_analysis.studies import Studies, code_moderators, moderator_table
+from bayescourse.priors.meta_analysis import STANDARD_ERRORS, HalfT, MetaAnalysisPrior, tail_df
 from bayescourse.priors.scale import HalfNormal, ScalePrior
-from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, independent_shape
 from bayescourse.samplers.chains import count_chains
 from bayescourse.samplers.t_proposal import TProposal
@@ -26,9 +25,7 @@ from bayescourse.samplers.tuning import sample, tune
 from bayescourse.samplers.walk_and_jump import Chains
 from bayescourse.special import log_normal
 
-LOG_TAU_RANGE = 100.0  # either side of the standard errors; τ² would overflow not far beyond
 # The default prior on τ. Its tail is heavier than the Cauchy's, so that two studies that disagree can overrule it.
-TAU_IN_STANDARD_ERRORS = 2
 TAU_DF = 0.5
 
 
@@ -37,6 +34,7 @@ def meta_analysis(
     effects: ArrayLike,
     standard_errors: ArrayLike,
     *,
+    moderators: Any = None,
     model: str = "random",
     prior: MetaAnalysisPrior | None = None,
     labels: Any = None,
@@ -45,12 +43,17 @@ def meta_analysis(
 ) -> MetaAnalysisPosterior:
     """Combine estimates yⱼ ~ N(θⱼ, sⱼ²) from several studies. Lesson: ``meta-analysis``.
 
-    Gives draws of ``"mu"``, ``"tau"`` and ``"theta"``.
+    Gives draws of ``"mu"``, ``"tau"``, ``"theta"`` and, for random effects, ``"I2"``. The result also has
+    ``bayes_factor()``, ``predict()``, ``plot_forest()`` and ``report()``.
 
     Parameters
     ----------
     effects, standard_errors
         Each study's yⱼ and sⱼ. Take the square root of a column of variances.
+    moderators
+        A table with a row for each study, whose columns of numbers or categories predict θⱼ. Their coefficients
+        have flat priors and are named as in a regression. μ is then the mean effect at the studies' average
+        moderators, and τ and I² describe the variation that is left.
     model
         ``"random"``: θⱼ ~ N(μ, τ²). ``"fixed"``: every θⱼ is μ. ``"mixture"``: with probability ``"share"``
         θⱼ ~ N(μ, τ²), and otherwise θⱼ = 0. The first two give independent draws.
@@ -69,60 +72,65 @@ def meta_analysis(
     >>> fit = bc.meta_analysis(schools["effect"], schools["stderr"], labels=schools["school"], rng=1)
     >>> round(float(fit["mu"].mean()))
     8
+
+    From 2 × 2 tables, statsmodels gives log risk ratios (or log odds ratios, with ``"odds-ratio"``) and variances.
+
+    >>> from statsmodels.stats.meta_analysis import effectsize_2proportions, effectsize_smd
+    >>> bcg = bc.datasets.load("bcg")
+    >>> y, v = effectsize_2proportions(bcg.tpos, bcg.tpos + bcg.tneg, bcg.cpos, bcg.cpos + bcg.cneg, "risk-ratio")
+    >>> fit = bc.meta_analysis(y, v**0.5, moderators=bcg[["ablat"]], rng=1)
+    >>> round(float(fit["ablat"].mean()), 2)
+    -0.03
+    >>> paragraph = fit.report(ratio="risk ratio")
+
+    From each arm's mean, sd and size, it gives Hedges' g.
+
+    >>> import numpy as np
+    >>> treated = np.array([[55, 27, 64], [47, 7, 17], [155, 31, 75]])
+    >>> control = np.array([[75, 29, 119], [64, 4, 29], [156, 32, 71]])
+    >>> g, v = effectsize_smd(*treated, *control)
+    >>> fit = bc.meta_analysis(g, v**0.5, rng=1)
     """
     fitters = {"random": _random_effects, "fixed": _fixed_effect, "mixture": _mixture}
     fit = fitters[one_of(model, fitters, "model")]
     prior = MetaAnalysisPrior() if prior is None else prior
     if not isinstance(prior, MetaAnalysisPrior):
         raise ValueError(f"prior must be a bc.priors.MetaAnalysisPrior or None, found {prior!r}.")
-    require_same_labels(effects=effects, standard_errors=standard_errors, labels=labels)
+    if moderators is not None and model == "mixture":
+        raise ValueError("A mixture takes no moderators. Use model='random', or fit each kind of study apart.")
+    table = None if moderators is None else moderator_table(moderators)
+    # A dictionary of lists has no row labels, though its table does.
+    columns = {f"moderators[{k!r}]": v for k, v in moderators.items()} if isinstance(moderators, dict) else {}
+    require_same_labels(
+        effects=effects, standard_errors=standard_errors, labels=labels, moderators=moderators, **columns
+    )
     y = as_vector(effects, "effects")
     s = as_positive(as_vector(standard_errors, "standard_errors"), "standard_errors")
     if len(s) != len(y):
         raise ValueError(f"There are {len(y)} effects and {len(s)} standard_errors. Give one of each for a study.")
-    studies = Studies(y, s, group_labels(labels, effects, len(y)))
-    generator = as_generator(rng, "meta-analysis", y, s, model, prior)
-    return fit(studies, prior, independent_shape(draws, 3), generator)
-
-
-def _given_tau(studies: Studies, mu_prior: tuple[float, float] | None, tau: Array) -> tuple[Array, Array]:
-    """The mean and sd of μ for each value of τ: a weighted mean, in which a flat prior has no weight."""
-    prior_mean, prior_sd = mu_prior or (0.0, np.inf)
-    weights = 1 / (tau[:, None] ** 2 + studies.s**2)
-    precision = weights.sum(axis=1) + prior_sd**-2
-    return (weights @ studies.y + prior_mean * prior_sd**-2) / precision, precision**-0.5
-
-
-def _log_likelihood_of_tau(studies: Studies, mu_prior: tuple[float, float] | None, tau: Array) -> Array:
-    """p(y | τ) = p(y | μ, τ) p(μ) / p(μ | y, τ), for any μ; its conditional mean is convenient."""
-    mean, sd = _given_tau(studies, mu_prior, tau)
-    likelihood = studies.log_real(mean[:, None], tau[:, None]).sum(axis=1)
-    return likelihood + (log_normal(mean, *mu_prior) if mu_prior else 0) - log_normal(mean, mean, sd)
-
-
-def _for_each(tau: Array, studies: Studies, compute: Callable[[Array], Array]) -> Array:
-    """Apply a function of a vector of τ to an array of any shape, a block at a time."""
-    return np.concatenate([compute(tau.ravel()[at]) for at in blocks(tau.size, len(studies.y))]).reshape(tau.shape)
+    design = None if table is None else code_moderators(table, y)
+    studies = Studies(y, s, group_labels(labels, effects, len(y)), design)
+    generator = as_generator(rng, "meta-analysis", y, s, model, prior, *([design] if design else []))
+    return fit(studies, prior, independent_shape(draws, 3 + len(studies.slopes)), generator)
 
 
 def _fixed_effect(
     studies: Studies, prior: MetaAnalysisPrior, shape: tuple[int, int], rng: np.random.Generator
 ) -> MetaAnalysisPosterior:
-    mu_prior, tau = prior.on_mu, np.zeros(1)
-    evidence = _log_likelihood_of_tau(studies, mu_prior, tau)[0] if mu_prior else IMPROPER_PRIOR
-    found = {"mu": rng.normal(*_given_tau(studies, mu_prior, tau), shape), "tau": partial(np.zeros, shape)}
-    return MetaAnalysisPosterior(
-        studies, found, rng, "Fixed-effect", independent=True, log_marginal_likelihood=evidence
-    )
+    model, tau = Model(studies, prior.on_mu, None), np.zeros(1)
+    evidence = model.log_likelihood(tau)[0] if model.mu_prior and not studies.slopes else IMPROPER_PRIOR
+    found = {**model.draw(tau, shape, rng), "tau": partial(np.zeros, shape)}
+    return MetaAnalysisPosterior(model, found, rng, "Fixed-effect", independent=True, log_marginal_likelihood=evidence)
 
 
 def _default_tau(studies: Studies) -> HalfT:
-    if len(studies.y) == 1:
+    if studies.spare == 0:
+        why = "One study for each coefficient" if studies.slopes else "One study"
         raise ValueError(
-            "One study says nothing about tau. Pass prior=bc.priors.MetaAnalysisPrior(tau=...) with a plausible "
+            f"{why} says nothing about tau. Pass prior=bc.priors.MetaAnalysisPrior(tau=...) with a plausible "
             "spread of effects, or model='fixed'."
         )
-    return HalfT(TAU_IN_STANDARD_ERRORS * float(np.median(studies.s)), TAU_DF)
+    return HalfT(STANDARD_ERRORS * float(np.median(studies.s)), TAU_DF)
 
 
 def _pressure(prior: MetaAnalysisPrior, tau: Array) -> list[str]:
@@ -133,38 +141,36 @@ def _random_effects(
     studies: Studies, prior: MetaAnalysisPrior, shape: tuple[int, int], rng: np.random.Generator
 ) -> MetaAnalysisPosterior:
     mu_prior, tau_prior, notes = prior.on_mu, prior.on_tau or _default_tau(studies), []
+    legend = []
     if prior.tau is None:
-        notes.append(
+        legend.append(
             f"The prior on tau is half-t with {TAU_DF} degrees of freedom and scale {tau_prior.typical:.3g}, which "
-            f"is {TAU_IN_STANDARD_ERRORS} times the median standard error."
+            f"is {STANDARD_ERRORS} times the median standard error."
         )
     # The posterior density of τ falls off as this power of 1 / τ.
-    power = len(studies.y) - (mu_prior is None) + tail_df(tau_prior) + 1
+    power = len(studies.y) - len(studies.slopes) - (mu_prior is None) + tail_df(tau_prior) + 1
     if power <= 1:
         raise ValueError(
-            f"With only {len(studies.y)} in effects, a flat prior on tau gives an improper posterior. Pass "
+            f"With only {len(studies.y)} in effects{' for these moderators' * bool(studies.slopes)}, a flat prior on "
+            "tau gives an improper posterior. Pass "
             "prior=bc.priors.MetaAnalysisPrior(tau=...) with a plausible spread of effects, or model='fixed'."
         )
-    near = float(np.log(np.median(studies.s)))
-
-    def log_density(log_tau: Array) -> Array:
-        inside = np.clip(log_tau, near - LOG_TAU_RANGE, near + LOG_TAU_RANGE)
-        likelihood = _for_each(np.exp(inside), studies, partial(_log_likelihood_of_tau, studies, mu_prior))
-        return likelihood + tau_prior.log_density(inside) - np.abs(log_tau - inside)
-
-    marginal = Marginal(log_density, near + np.arange(-LOG_TAU_RANGE, LOG_TAU_RANGE, 0.5), np.log(tau_prior.high))
+    model = Model(studies, mu_prior, tau_prior)
+    marginal = model.over_tau(model.log_likelihood)
     tau = np.exp(marginal.draw(shape, rng))
-    mu = _for_each(tau, studies, lambda tau: rng.normal(*_given_tau(studies, mu_prior, tau)))
-    if not tau_prior.is_proper and len(studies.y) < 5:
+    found = {**model.draw(tau, shape, rng), "tau": tau}
+    if not tau_prior.is_proper and studies.spare < 4:
         notes.append("So few studies say little about tau. Under a flat prior on it, every interval is very wide.")
-    heavy = ["tau", "mu"] if prior.mu is None else ["tau"]
+    heavy = [name for name in found if name != "mu" or prior.mu is None]
+    is_proper = mu_prior and tau_prior.is_proper and not studies.slopes
     return MetaAnalysisPosterior(
-        studies,
-        {"mu": mu, "tau": tau},
+        model,
+        found,
         rng,
         "Random-effects",
+        legend=legend,
         independent=True,
-        log_marginal_likelihood=marginal.log_integral() if mu_prior and tau_prior.is_proper else IMPROPER_PRIOR,
+        log_marginal_likelihood=marginal.log_integral() if is_proper else IMPROPER_PRIOR,
         without_mean=heavy if power <= 2 else [],
         without_sd=heavy if power <= 3 else [],
         notes=notes + _pressure(prior, tau),
@@ -203,10 +209,11 @@ def _mixture(
     found = {"mu": mu, "tau": np.exp(log_tau), "share": special.expit(logit)}
     # With no real effects τ keeps the tail of its prior.
     return MetaAnalysisPosterior(
-        studies,
+        Model(studies, (mu_mean, mu_sd), tau_prior),
         found,
         rng,
         "Mixture",
+        share_prior=prior.share,
         notes=[note, *_pressure(prior, found["tau"])],
         without_mean=["tau"] if tail_df(tau_prior) <= 1 else [],
         without_sd=["tau"] if tail_df(tau_prior) <= 2 else [],
