@@ -32,7 +32,7 @@ class Chains:
     def __init__(self, stand_in: StandIn, count: int, rng: np.random.Generator) -> None:
         self.model, self.stand_in, self.count, self.rng = stand_in.model, stand_in, count, rng
         self.z = np.zeros((count, 0 if self.model.is_normal else self.model.size))
-        self.path, self.sweeps_per_move = Path(), min(math.ceil(self.model.factor_cost / SLOW_FACTOR), 5)
+        self.path, self.sweeps_per_move = Path(), min(math.ceil(self.model.factor_cost / SLOW_FACTOR), 4)
         self.sweeps = self.divergences = 0
 
     def place(self, values: Array, warp: Warp) -> None:
