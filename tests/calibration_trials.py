@@ -232,6 +232,24 @@ def correlation(rng, alternative="two-sided"):
     return {"rho": rho}, fit, lambda p: 2.5 * np.log1p(-(p["rho"] ** 2)) - 4.5 * np.log1p(-p["rho"] * r)
 
 
+def rank_test(rng, test):
+    """The data are the latent values after a distortion that keeps their order."""
+    if test is bf.rank_correlation:
+        rho, x = 2 * rng.beta(3, 3) - 1, rng.normal(size=8)
+        truth, samples = {"rho": rho}, (np.exp(x), rng.normal(rho * x, (1 - rho**2) ** 0.5) ** 3)
+    else:
+        truth = {"delta": 2**-0.5 * rng.standard_cauchy()}
+        samples = (rng.normal(truth["delta"], 1, 6) ** 3, rng.normal(size=5) ** 3 if test is bf.rank_sum else None)
+    return truth, test(*samples, draws=2000, rng=rng).posterior(INDEPENDENT, rng)
+
+
+def unequal_t_test(rng):
+    delta = 2**-0.5 * rng.standard_cauchy()
+    sds = np.exp(rng.uniform(-6, 6, 2))  # all but flat in the logarithms
+    x, y = rng.normal(delta * np.sqrt(np.mean(sds**2)), sds[0], 4), rng.normal(0, sds[1], 7)
+    return {"delta": delta}, bf.ttest(x, y, equal_variances=False).posterior(INDEPENDENT, rng)
+
+
 def one_proportion(rng, logistic):
     p = special.expit(special.logit(0.3) + rng.logistic(0, 0.5)) if logistic else rng.beta(2, 3)
     while not logistic and p < 0.3:
@@ -420,6 +438,8 @@ TRIALS = {
     "grid": trial(users_density, sampler=bc.grid, bounds=[(-3, 3), (0.5, 3)], points=60, draws=INDEPENDENT),
     "ttest, one sample": trial(t_test),
     "ttest, two samples and one-sided": trial(t_test, two_samples=True, alternative="less"),
+    "ttest, unequal variances": trial(unequal_t_test, 20),
+    **{name: trial(rank_test, 20, test=getattr(bf, name)) for name in ("rank_sum", "signed_rank", "rank_correlation")},
     "correlation": trial(correlation),
     "correlation, one-sided": trial(correlation, alternative="greater"),
     "binomial, one-sided": trial(one_proportion, logistic=False),

@@ -52,6 +52,7 @@ ANALYSES = {
     "metropolis": lambda data, **how: bc.metropolis(normal_mean(data), 5, batch=True, **how),
     "ttest": lambda data, **how: bf.ttest(data.y - 7).posterior(**how),
     "correlation": lambda data, **how: bf.correlation(data.x, data.y).posterior(**how),
+    "rank_sum": lambda data, **how: bf.rank_sum(data.y[:18], data.y[18:], draws=2000, rng=1).posterior(**how),
     "binomial": lambda data, **how: bf.binomial(data.y.sum(), 1000).posterior(**how),
     "contingency": lambda data, **how: bf.contingency(data.y.to_numpy()[:4].reshape(2, 2)).posterior(**how),
     "anova": lambda data, **how: bf.anova("y ~ who", data).posterior(**how),

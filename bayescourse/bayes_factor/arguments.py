@@ -45,7 +45,7 @@ def samples(given: dict[str, Any], *, paired: bool, missing: str, axis: int) -> 
     gaps = [f"{count} in {name}" for name, array in arrays.items() if (count := np.isnan(array).sum())]
     if gaps and missing == "raise":
         raise ValueError(f"There are missing values: {', '.join(gaps)}. Fill them in, or pass missing='drop'.")
-    moved = {name: np.moveaxis(array, axis, -1) for name, array in arrays.items()}
+    moved = {name: np.moveaxis(array, axis, -1) if array.ndim > 1 else array for name, array in arrays.items()}
     common_shape(**{f"samples in {name}": array[..., 0] for name, array in moved.items()})
     tables = {name: v.T if axis % 2 else v for name, v in given.items() if isinstance(v, pd.DataFrame)}
     require_same_labels(**{f"the samples in {name}": table.columns.to_series() for name, table in tables.items()})
@@ -88,6 +88,12 @@ def require_variation(sd: Array, size: Array, name: str) -> None:
             f"There is zero variance in {name}: the values are constant, apart from any rounding error, so "
             "the effect size is undefined. Check that these are the intended data."
         )
+
+
+def names_of(x: Any, y: Any) -> tuple[str, str]:
+    """Return two names that tell the samples apart."""
+    first, second = name_of(x, "x"), name_of(y, "y")
+    return (first, second) if first != second else (f"{first} in the first sample", f"{second} in the second")
 
 
 def name_of(values: Any, default: str) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import hyp2f1
 
 from bayescourse.aliases import Array, Missing
-from bayescourse.bayes_factor import arguments
+from bayescourse.bayes_factor import arguments, formulas
 from bayescourse.bayes_factor.arguments import RELATIONS, TRUNCATIONS, Alternative
 from bayescourse.bayes_factor.t_tests.means import t_p_value
 from bayescourse.data.arguments import explains_arguments
@@ -23,11 +23,12 @@ SERIES_FROM_N = 20
 
 @explains_arguments
 def correlation(
-    x: ArrayLike,
-    y: ArrayLike,
+    x: ArrayLike | str,
+    y: Any = None,
     kappa: ArrayLike = 1 / 3,
     alternative: Alternative = "two-sided",
     *,
+    data: Any = None,
     missing: Missing = "raise",
     axis: int = 0,
 ) -> BayesFactor:
@@ -39,7 +40,8 @@ def correlation(
     Parameters
     ----------
     x, y
-        Lists, arrays, or pandas or Polars columns. Tables give one test for each column.
+        Lists, arrays, or pandas or Polars columns. Tables give one test for each column. Or a formula such as
+        ``"y ~ x"`` and a table, which may also be passed as ``data``.
     kappa
         The width of the prior: 1 makes ρ uniform, and smaller values expect weaker correlations.
     alternative
@@ -59,6 +61,8 @@ def correlation(
     >>> round(correlation([1, 2, 3, 4, 5, 6], [2, 1, 4, 3, 7, 5]).statistics["r"], 2)
     0.79
     """
+    if formulas.is_formula(x, data):
+        x, y = formulas.pairs(str(x), y, data, missing)
     pairs = arguments.samples({"x": x, "y": y}, paired=True, missing=missing, axis=axis)
     n = arguments.count(pairs[0], "both x and y", 3)
     directions, rounding = [], 0.0

@@ -1,9 +1,11 @@
 """Do several groups share one success probability?"""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaln, expit, log_expit
 
@@ -35,6 +37,7 @@ def equal_proportions(
     ----------
     successes, trials
         One count for each group. With more axes the groups run along the last, and each row is a test.
+        The index of a pandas Series labels the groups.
     K
         1 by default. H1 approaches H0 as K grows. K = 1 expects the groups to differ a great deal, above all when
         events are rare, and the result says so when that drives its verdict. Look at its ``plot()``.
@@ -72,15 +75,38 @@ def equal_proportions(
     else:
         raise ValueError("scale is for the prior on log odds ratios and K for the beta prior. Give only one of them.")
     statistics, p_value = pearson(counts)
+    among = ""
+    if y.ndim == 1 and (labels := _labels(len(y), successes, trials)):
+        details["sampler"] = partial(_labelled, details["sampler"], labels)
+        among = f" of {' and '.join(labels)}" if len(labels) == 2 else ""
     return BayesFactor(
         test="test of equal proportions",
-        null="the success probabilities are equal",
-        alternative="the success probabilities differ",
+        null=f"the success probabilities{among} are equal",
+        alternative=f"the success probabilities{among} differ",
         statistics=statistics,
         classical_p=p_value,
         data=counts,
         **details,
     )
+
+
+def _labels(groups: int, *columns: Any) -> list[str]:
+    """The index of the first Series whose rows are not merely numbered."""
+    for column in columns:
+        if isinstance(column, pd.Series) and len(column) == groups:
+            index = column.index
+            if index.name is not None or index.dtype.kind != "i":
+                return [", ".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in index]
+    return []
+
+
+def _labelled(sampler: Callable[..., Posterior], labels: list[str], draws: int, rng: np.random.Generator) -> Posterior:
+    posterior = sampler(draws, rng)
+    posterior.labels["p"] = labels
+    if len(labels) == 2:
+        ratio = f", and the ratio is {labels[0]} over {labels[1]}" if "ratio" in posterior else ""
+        posterior.notes.append(f"The difference is {labels[0]} minus {labels[1]}{ratio}.")
+    return posterior
 
 
 def _log_odds_posterior(counts: Array, scale: Array, prior: str, draws: int, rng: np.random.Generator) -> Posterior:

@@ -56,7 +56,8 @@ class BayesFactor(Tabulated):
         Cautions about this result, as sentences. They go with its display, report, tables, plot and posterior.
     error
         The standard error of ``log_bf10`` where it was integrated on Sobol points, as for ``anova`` and for tables
-        with more than two rows and columns. The other tests are exact to about six decimals, and give 0.
+        with more than two rows and columns, or simulated, as for the rank tests. The other tests are exact to about
+        six decimals, and give 0.
 
     Examples
     --------

@@ -18,7 +18,7 @@ def hamiltonian_step(
     state: AnyState,
     evaluate: Callable[[Array], AnyState],
     gradient: Callable[[Array], Array],
-    time: float,
+    time: float | Array,
     leaps: int,
     rng: np.random.Generator,
 ) -> tuple[AnyState, Array]:

@@ -1,7 +1,7 @@
 """Bayes factors for one-way, factorial and repeated-measures analysis of variance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -34,6 +34,8 @@ def anova(
     subject: str | None = None,
     subject_scale: float = 1.0,
     varying_effects: bool = True,
+    covariates: str | Sequence[str] = (),
+    covariate_scale: float = 2**0.5 / 4,
     missing: Missing = "raise",
 ) -> "Anova":
     """Test the effects of factors, with the priors of R's ``anovaBF``. Lesson: ``classical-tests``.
@@ -46,9 +48,10 @@ def anova(
     ----------
     formula, data
         Such as ``"len ~ supp * dose"``, with a row for each measurement. Every column on the right is a
-        factor, even a numeric one. Up to 15 terms and 100 degrees of freedom; the groups may differ in size.
+        factor, even a numeric one, unless it is among ``covariates``. Up to 15 terms and 100 degrees of freedom;
+        the groups may differ in size.
     against
-        The formula under H0, by default one with no factors.
+        The formula under H0, by default one with the covariates and no factors.
     scale
         The width of the prior on the effects, in units of σ.
     subject, subject_scale
@@ -59,6 +62,9 @@ def anova(
         prior (van den Bergh, Wagenmakers and Aust, 2023). With one row in each cell, the highest interaction
         varies as part of the noise. ``False`` gives all subjects the same effects, as R's ``anovaBF`` does,
         which overstates the evidence if they differ.
+    covariates, covariate_scale
+        Numeric columns that get a slope each. The slopes share one g, with the prior of :func:`regression` at this
+        scale, as in R's ``lmBF``. A covariate that no formula names is added to both models.
     missing
         ``"drop"`` leaves out incomplete rows.
 
@@ -82,8 +88,13 @@ def anova(
     scales = positive(scale, "scale"), positive(subject_scale, "subject_scale")
     if varying_effects not in (True, False):
         raise ValueError(f"varying_effects must be True or False, found {varying_effects!r}.")
-    layout, models = read_layout([formula] if against is None else [formula, against], data, subject, missing)
-    model, null = models[0], () if against is None else models[1]
+    numeric = list(covariates) if np.iterable(covariates) and not isinstance(covariates, str) else [covariates]
+    if not all(isinstance(name, str) for name in numeric):
+        raise ValueError("covariates must be the names of columns, such as ['age', 'baseline'].")
+    formulas = [formula] if against is None else [formula, against]
+    layout, models = read_layout(formulas, data, subject, missing, list(dict.fromkeys(map(str, numeric))))
+    layout = replace(layout, stretch=positive(covariate_scale, "covariate_scale") / scales[0])
+    model, null = models[0], tuple(filter(layout.is_slope, models[0])) if against is None else models[1]
     if set(model) == set(null):
         raise ValueError(f"{formula!r} has the same factors as the model under H0, so there is nothing to test.")
     for term in model:
@@ -151,6 +162,8 @@ class Analysis:
         if repeated:
             own = "levels and effects" if varies else "levels"
             prior += f" and {describe(self.subject_scale)} on the subjects' {own}, which both models include"
+        if self.layout.covariates:
+            prior += f", and a JZS prior of scale {describe(self.scale * self.layout.stretch)} on the slopes"
         notes = self.cautions(error)
         if test and test.df_extra != sum(map(self.layout.df, extra)):
             notes.append("The joint F test spans several error terms, so its degrees of freedom are Satterthwaite's.")

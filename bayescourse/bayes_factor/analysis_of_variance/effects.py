@@ -26,12 +26,18 @@ def draw_effects(
     if not model:
         raise ValueError("The model under H1 has no factors, and so no effects. Swap formula and against.")
     layout, evidence = data.layout, Evidence(data, model, scale, subject_scale)
-    names = [name + "_effect" * (name in RESERVED) for name in map(":".join, model)]
-    labels = {name: layout.cell_labels(term) for name, term in zip(names, model, strict=True)}
+    factors = tuple(term for term in model if not layout.is_slope(term))
+    covariates = {term[0]: layout.covariates[term[0]] for term in model if layout.is_slope(term)}
+    model = (*factors, *((name,) for name in covariates))
+    names = [name + "_effect" * (name in RESERVED) for name in map(":".join, factors)]
+    labels = {name: layout.cell_labels(term) for name, term in zip(names, factors, strict=True)}
     design = _design(layout, model, labels)
     by_term, sigma, g = evidence.draw(independent_shape(draws, 2 * len(design.names) + 1), rng)
-    intercept, *effects = (by_term[term] @ layout.contrasts(term).T for term in [(), *model])
-    signal = np.dstack([np.mean((each / sigma[..., None]) ** 2, axis=-1) for each in effects])
+    intercept, *effects = (by_term[term] @ layout.contrasts(term).T for term in [(), *factors])
+    per_sd = [by_term[(name,)] for name in covariates]
+    signal = np.dstack([np.mean((each / sigma[..., None]) ** 2, axis=-1) for each in (*effects, *per_sd)])
+    slopes = [each / x.std() for each, x in zip(per_sd, covariates.values(), strict=True)]
+    intercept = intercept - sum(slope * x.mean() for slope, x in zip(slopes, covariates.values(), strict=True))
     # The table lists each effect as a coefficient, so a whole term appears only when it is asked for.
     others: dict[str, Any] = {name: partial(np.asarray, each) for name, each in zip(names, effects, strict=True)}
     others |= {"sigma": sigma, "eta2": signal / (1 + signal)}
@@ -39,7 +45,7 @@ def draw_effects(
     if data.varying:
         # A term's contrasts share their variance out among its cells.
         per_cell = [layout.df(term) / len(layout.contrasts(term)) for term in data.varying]
-        spreads = sigma[..., None] * np.sqrt(g[..., len(model) :] * per_cell)
+        spreads = sigma[..., None] * np.sqrt(g[..., -len(data.varying) :] * per_cell)
         others["subject_sd"] = spreads[..., 0]
         notes.append("Predictions are for new subjects, a different one in each row.")
     if len(data.varying) > 1:
@@ -48,7 +54,7 @@ def draw_effects(
             notes.append(f"subject_sd and effect_sd rest on {distinct:,} points, so their far tails are rough.")
     return (RepeatedMeasuresPosterior if data.varying else RegressionPosterior)(
         design,
-        np.dstack([intercept, *effects]),
+        np.dstack([intercept, *effects, *slopes]),
         others,
         model="Analysis of variance",
         own_prior=f"Cauchy for each term's standardised effects, with scale {scale:.3g}"
@@ -64,14 +70,17 @@ def draw_effects(
 
 def _design(layout: Layout, model: Model, labels: dict[str, list[str]]) -> Design:
     """A column of zeros and ones for each cell of each term. None is left out, as the effects sum to zero."""
-    frame = pd.DataFrame({name: layout.factors[name] for term in model for name in term}, layout.rows)
+    known = layout.factors | layout.covariates
+    frame = pd.DataFrame({name: known[name] for term in model for name in term}, layout.rows)
     design = build_design("`(response)` ~ .", frame.assign(**{"(response)": layout.y}))
     factors = {factor.label: factor for factor in design.coding.factors}
     # In a block the first factor changes fastest, and among a term's cells the last.
     blocks = tuple((tuple((factors[name], False) for name in reversed(term)),) for term in model)
     coding = replace(design.coding, blocks=blocks)
     names = tuple(f"{name}[{cell}]" for name, cells in labels.items() for cell in cells)
-    columns = np.split(np.arange(len(names)), np.cumsum([len(cells) for cells in labels.values()]))
+    slopes = tuple(term[0] for term in model[len(labels) :])
+    names += slopes
+    columns = np.split(np.arange(len(names)), np.cumsum([*map(len, labels.values()), *[1] * len(slopes)]))
     return replace(
         design,
         formula=f"{layout.response} ~ {spell(model)}",

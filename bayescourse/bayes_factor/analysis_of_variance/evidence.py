@@ -59,7 +59,11 @@ class Evidence:
         log_g = rng.choice(rule.points, shape, p=rule.weights)
         coefficients, sigma = self.integrand.draw(np.concatenate(log_g), rng)
         parts = np.split(coefficients.reshape(*shape, -1), np.cumsum([1, *self.integrand.widths[:-1]]), axis=-1)
-        return dict(zip([(), *self.integrand.terms], parts, strict=True)), sigma.reshape(shape), np.exp(log_g)
+        by_term = dict(zip([(), *self.integrand.terms], parts, strict=True))
+        if covariates := self.integrand.covariates:
+            slopes = by_term.pop(covariates) @ self.integrand.turn.T  # for one sd of each covariate
+            by_term |= {(name,): slopes[..., [j]] for j, name in enumerate(covariates)}
+        return by_term, sigma.reshape(shape), np.exp(log_g)
 
     def _cubature(self, scales: Array, tolerance: float, most_points: float) -> cubature.Cubature:
         log_f = partial(self.integrand, scales=scales)

@@ -25,11 +25,19 @@ class Integrand:
     def __init__(self, data: Reduction, model: Model) -> None:
         self.data, self.layout, self.n = data, data.layout, len(data.layout.y)
         # In a fixed order, so that the way in which a formula is written cannot move the cubature's points.
-        self.terms = sorted(model, key=sorted)
+        self.terms = sorted((term for term in model if not self.layout.is_slope(term)), key=sorted)
+        self.covariates = tuple(sorted(term[0] for term in model if self.layout.is_slope(term)))
+        used = data.positions(((), *self.terms, *((name,) for name in self.covariates)))
+        self.terms += [self.covariates] if self.covariates else []  # the slopes share one g
         self.widths = np.array([self.layout.df(term) for term in self.terms], int)
-        used = data.positions(((), *self.terms))
         self._require_estimable(data.gram[np.ix_(used, used)])
         R, scores = data.residuals[:, [*used, -1]], data.scores[..., [*used, -1]]
+        # Zellner's prior makes the slopes independent once the covariates are turned to be uncorrelated.
+        slopes = slice(len(used) - len(self.covariates), len(used))
+        correlations = data.gram[np.ix_(used[slopes], used[slopes])] / self.n
+        self.turn = self.layout.stretch * np.linalg.inv(np.linalg.cholesky(correlations)).T
+        for block in (R, scores):
+            block[..., slopes] = block[..., slopes] @ self.turn
         # Measuring the effects from least squares keeps the digits of a tiny residual.
         U, gains, V = np.linalg.svd(R[:, :-1])
         rank = int(np.sum(gains > 1e-9))
@@ -85,14 +93,14 @@ class Integrand:
         return coefficients, self.data.unit * np.concatenate(sigmas)
 
     def _require_estimable(self, gram: Array) -> None:
-        for term in self.terms:
+        for term in self.terms[: -1 if self.covariates else None]:
             sizes = self.layout.sizes(term)
             for cell in np.flatnonzero(np.bincount(self.layout.cells(term), minlength=np.prod(sizes)) == 0):
                 codes = zip(term, np.unravel_index(cell, sizes), strict=True)
                 where = " and ".join(f"{name} = {self.layout.factors[name].categories[i]}" for name, i in codes)
                 raise ValueError(f"No row has {where}. Leave out the interaction {':'.join(term)}, or merge levels.")
         if np.linalg.matrix_rank(gram, hermitian=True, rtol=1e-11) < len(gram):
-            names = ", ".join(":".join(term) for term in self.terms)
+            names = ", ".join((", " if term == self.covariates else ":").join(term) for term in self.terms)
             raise ValueError(f"The terms {names} are confounded, so their effects cannot be told apart. Leave one out.")
 
     def _guess_variances(self, scores: Array, residual_df: int) -> Array:

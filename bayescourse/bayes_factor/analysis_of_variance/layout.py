@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import product
 from typing import Any, TypeAlias
@@ -35,6 +35,18 @@ class Layout:
     y: Array
     factors: dict[str, pd.Categorical]
     subjects: Array | None
+    covariates: dict[str, Array] = field(default_factory=dict)
+    """Numeric columns. Each is a term by itself, with one slope."""
+    stretch: float = 1.0
+    """The scale of the slopes' prior over that of the factors' prior."""
+
+    def is_slope(self, term: Term) -> bool:
+        """Whether the term is made of covariates."""
+        return any(name in self.covariates for name in term)
+
+    def standardised(self) -> "Layout":
+        """The same layout with each covariate at mean 0 and sd 1."""
+        return replace(self, covariates={name: (x - x.mean()) / x.std() for name, x in self.covariates.items()})
 
     def contrasts(self, term: Term) -> Array:
         """A row for each cell of the term. The columns are orthonormal, and sum to zero over each factor."""
@@ -61,11 +73,13 @@ class Layout:
 
     def columns(self, term: Term) -> Array:
         """The term's columns of the design matrix. The empty term is the intercept."""
+        if self.is_slope(term):
+            return np.column_stack([self.covariates[name] for name in term])
         return self.contrasts(term)[self.cells(term)]
 
     def df(self, term: Term) -> int:
         """The number of those columns."""
-        return math.prod(size - 1 for size in self.sizes(term))
+        return len(term) if self.is_slope(term) else math.prod(size - 1 for size in self.sizes(term))
 
     def within(self) -> Term:
         """The factors that vary within a subject."""
@@ -81,7 +95,7 @@ def spell(model: Model) -> str:
 
 
 def read_layout(
-    formulas: Sequence[str], data: Any, subject: str | None, missing: Missing
+    formulas: Sequence[str], data: Any, subject: str | None, missing: Missing, covariates: Sequence[str] = ()
 ) -> tuple[Layout, list[Model]]:
     """Return the rows that are complete for all the formulas, and each formula's terms."""
     table = as_frame(data)
@@ -95,13 +109,16 @@ def read_layout(
     if any(each.response != response for each in parsed):
         raise ValueError(f"{formulas[0]!r} and {formulas[1]!r} have different responses. Give both the same one.")
     models = [_terms(each, subject) for each in parsed]
+    absent = [(name,) for name in covariates if not any(name in term for model in models for term in model)]
+    models = [(*model, *absent) for model in models]
     names = list(dict.fromkeys(name for model in models for term in model for name in term))
     if set(response.columns) & {*names, subject}:
         raise ValueError(f"{formulas[0]!r} uses its response as a factor or as the subject. Remove it there.")
     ids = [] if subject is None else [subject]
     labels = {*ids, *(name for each in parsed for name in each.as_labels)}
     frame = select_columns(table, [*response.columns, *names, *ids], missing=missing, may_be_text=labels)
-    factors = {name: _as_factor(frame[name], name, name in labels) for name in names}
+    factors = {name: _as_factor(frame[name], name, name in labels) for name in names if name not in covariates}
+    numbers = {name: _as_covariate(frame[name], name, name in labels, models) for name in covariates}
     subjects = None if subject is None else pd.Categorical(frame[subject]).codes.astype(int)
     if subjects is not None and not 1 < subjects.max() + 1 < len(subjects):
         raise ValueError(
@@ -109,6 +126,7 @@ def read_layout(
             "at least two subjects and a row for each measurement. If each was measured once, leave out subject=."
         )
     layout = Layout(frame.index, len(table) - len(frame), *code_response(response, frame), factors, subjects)
+    layout = replace(layout, covariates=numbers)
     for model in models:
         width = sum(map(layout.df, model))
         if len(model) > MOST_TERMS or width > MOST_COLUMNS:
@@ -131,8 +149,8 @@ def _terms(formula: Formula, subject: str | None) -> Model:
         label = ":".join(factor.label for factor in term)
         if any(factor.label not in spellings for factor in term):
             raise ValueError(
-                f"The factors of anova must be columns, found {label}. Make it a column first, or for a numeric "
-                "predictor use bayes_factor.regression."
+                f"The factors of anova must be columns, found {label}. Make it a column first. Name a numeric "
+                "predictor in covariates=, or use bayes_factor.regression."
             )
         names = tuple(dict.fromkeys(spellings[factor.label] for factor in term))
         if subject in names and len(names) > 1:
@@ -149,7 +167,21 @@ def _as_factor(column: pd.Series, name: str, is_label: bool) -> pd.Categorical:
         raise ValueError(f"Column {name!r} is constant: every row has {str(factor[0])!r}. Leave it out.")
     if column.dtype != "category" and not is_label and (count > MOST_NUMERIC_LEVELS or 2 * count > len(column)):
         raise ValueError(
-            f"Column {name!r} holds {count} different numbers, which looks like a measurement. For a slope, use "
-            f"bayes_factor.regression. If they are levels, write C({name}); if they are people, pass subject={name!r}."
+            f"Column {name!r} holds {count} different numbers, which looks like a measurement. For a slope, pass "
+            f"covariates={name!r} or use bayes_factor.regression. If they are levels, write C({name}); if they are "
+            f"people, pass subject={name!r}."
         )
     return factor
+
+
+def _as_covariate(column: pd.Series, name: str, is_label: bool, models: list[Model]) -> Array:
+    if is_label or column.dtype == "category":
+        raise ValueError(f"The covariate {name!r} must be a column of numbers, and not a factor or the subject.")
+    if np.ptp(column) == 0:
+        raise ValueError(f"Column {name!r} is constant: every row has {column.iloc[0]:g}. Leave it out.")
+    if any(name in term and len(term) > 1 for model in models for term in model):
+        raise ValueError(
+            f"anova gives the covariate {name!r} one slope, so it cannot be in an interaction. To test whether the "
+            "slopes differ, use bayes_factor.regression with against=."
+        )
+    return column.to_numpy()

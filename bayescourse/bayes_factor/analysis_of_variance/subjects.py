@@ -36,7 +36,9 @@ class Kind(NamedTuple):
 def sort_into_kinds(layout: Layout, y: Array) -> tuple[list[Kind], float]:
     """The kinds of subject, and the sum of squares of ``y`` between the trials of one subject in one cell."""
     subjects = np.zeros(len(y), int) if layout.subjects is None else layout.subjects
-    keys = np.column_stack([subjects, *(factor.codes for factor in layout.factors.values())])
+    keys = np.column_stack(
+        [subjects, *(factor.codes for factor in layout.factors.values()), *layout.covariates.values()]
+    )
     cell = pd.Series(y).groupby(list(keys.T)).ngroup().to_numpy()
     first_rows, counts = np.unique(cell, return_index=True, return_counts=True)[1:]
     means = pd.Series(y).groupby(cell).mean().to_numpy()
@@ -48,7 +50,8 @@ def sort_into_kinds(layout: Layout, y: Array) -> tuple[list[Kind], float]:
     for members in alike.values():
         rows = first_rows[members[0]]
         factors = {name: factor[rows] for name, factor in layout.factors.items()}
-        cells = replace(layout, y=y[rows], factors=factors, subjects=None)
+        covariates = {name: x[rows] for name, x in layout.covariates.items()}
+        cells = replace(layout, y=y[rows], factors=factors, subjects=None, covariates=covariates)
         kinds.append(Kind(cells, counts[members[0]], means[np.transpose(members)]))
     return kinds, float(np.sum((y - means[cell]) ** 2))
 
@@ -106,7 +109,7 @@ class Reduction:
         self.unit = float(linalg.norm(centred))
         if self.unit <= ROUNDING * linalg.norm(layout.y):
             raise ValueError(f"The response {layout.response!r} is constant (zero variance). Check the column.")
-        kinds, noise = sort_into_kinds(layout, centred / self.unit)
+        kinds, noise = sort_into_kinds(layout.standardised(), centred / self.unit)
         self.could_vary = () if layout.subjects is None else varying_terms(layout, terms, kinds)
         self.varying = varying = self.could_vary if varying_effects else self.could_vary[:1]
         self.widths = np.array([layout.df(term) for term in varying], int)

@@ -73,13 +73,13 @@ def draw_noncentrality(
     """Return independent draws of λ from its posterior under H1."""
 
     def log_posterior(shift: Array) -> Array:
-        return _log_likelihood(shift, t, df) - np.log1p((shift / spread) ** 2)
+        return log_likelihood(shift, t, df) - np.log1p((shift / spread) ** 2)
 
     width = np.sqrt(1 + t * t / (2 * df)) if side * t >= 0 else 1.0
     return draw(log_posterior, centre=t, width=width, side=side, size=size, rng=rng)
 
 
-def _log_likelihood(shift: Array, t: Array, df: Array) -> Array:
+def log_likelihood(shift: Array, t: Array, df: Array) -> Array:
     """The log noncentral t density, up to a constant, far past where the density itself underflows.
 
     It is exp(−λ²/2) ∫ R^df exp(−R²/2 + λrR) dR, with r = t/√(df + t²) and R inversely proportional to σ.
@@ -87,8 +87,8 @@ def _log_likelihood(shift: Array, t: Array, df: Array) -> Array:
     m = df + 1
     peak = np.sqrt(m) * np.exp(np.arcsinh(shift * t / np.sqrt(df + t * t) / (2 * np.sqrt(m))))
 
-    def relative_to_peak(x: Array, peak: Array) -> Array:
+    def relative_to_peak(x: Array, peak: Array, m: Array) -> Array:
         return m * (x - np.expm1(x)) - (peak * np.expm1(x)) ** 2 / 2
 
     height = m * np.log(peak / np.sqrt(m)) - ((m / peak) ** 2 - m + shift**2 * df / (df + t * t)) / 2
-    return height + log_integral(relative_to_peak, peak, width=1 / np.hypot(np.sqrt(m), peak))
+    return height + log_integral(relative_to_peak, peak, m, width=1 / np.hypot(np.sqrt(m), peak))

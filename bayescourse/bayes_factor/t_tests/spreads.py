@@ -28,6 +28,6 @@ def unequal_spread_notes(lengths: tuple[Array, Array], sizes: tuple[Array, Array
     where = f"In {matters.sum():,} of the tests, the" if matters.ndim else "The"
     effect = "" if matters.ndim else f" Allowing for that, t would be {1 / ratio:.2g} times as large."
     return [
-        f"{where} samples differ in both size and spread, and this test assumes equal variances.{effect} Fit each "
-        "sample by itself, with linear_regression('y ~ 1'), and subtract the draws of the two intercepts."
+        f"{where} samples differ in both size and spread, and this test assumes equal variances.{effect} Pass "
+        "equal_variances=False to give each its own."
     ]

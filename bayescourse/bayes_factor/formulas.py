@@ -1,0 +1,134 @@
+"""From a formula and a table to the samples of a test, each named so that the result can say which is which."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescourse.aliases import Array, Missing
+from bayescourse.data.columns import as_frame, select_columns
+from bayescourse.data.validation import quoted
+from bayescourse.design.coding import FittedFactor
+from bayescourse.design.factors import Factor
+from bayescourse.design.formula import parse_formula
+
+FEWEST_ONES_AND_TWOS = 20  # fewer could well be low ratings
+
+
+def is_formula(x: Any, data: Any, subject: str | None = None) -> bool:
+    """Whether the first argument is a formula. If not, the arguments that go with one are refused."""
+    if not isinstance(x, str) and (data is not None or subject is not None):
+        raise ValueError("data= and subject= go with a formula, such as 'outcome ~ group', as the first argument.")
+    return isinstance(x, str)
+
+
+def groups(
+    formula: str, y: Any, data: Any, missing: Missing, subject: str | None = None, *, paired: bool, ranked: bool = False
+) -> tuple[pd.Series, pd.Series | None]:
+    """The later level's sample and then the earlier's, matched by ``subject`` if given. ``y ~ 1`` has one sample."""
+    response, factor, frame = _read(formula, y, data, missing, subject, is_group=True)
+    values = _numbers(response, frame, ranked)
+    if factor is None:
+        if subject is not None:
+            raise ValueError(f"subject= pairs the rows of two conditions, and {formula!r} names none.")
+        return values, None
+    if paired and subject is None:
+        raise ValueError("To pair the rows of a table, name the column that says who was measured, as in subject='id'.")
+    labels = pd.Categorical(factor.evaluate(frame, {}) if factor.code is None else _labels(factor, frame))
+    if len(labels.categories) != 2:
+        raise ValueError(
+            f"{factor.label} must have two levels, found {quoted(labels.categories, 5)}. Keep the rows of two "
+            "groups, or use anova for more groups and correlation for a measurement."
+        )
+    if subject is not None:
+        values.index = pd.Index(frame[subject].to_numpy())
+    earlier, later = (
+        values[labels == level].rename(f"{response.label} for {factor.label} = {level}") for level in labels.categories
+    )
+    return (later, earlier) if subject is None else _matched(later, earlier, subject, missing)
+
+
+def pairs(formula: str, y: Any, data: Any, missing: Missing, *, ranked: bool = False) -> tuple[pd.Series, pd.Series]:
+    """The two sides of ``y ~ x``, as numbers."""
+    response, factor, frame = _read(formula, y, data, missing, None, is_group=False)
+    if factor is None:
+        raise ValueError(f"A correlation needs two columns, as in 'y ~ x', found {formula!r}.")
+    return _numbers(response, frame, ranked), _numbers(factor, frame, ranked)
+
+
+def refuse_indicator(x: Array, y: Array, function: str) -> None:
+    """Refuse a column of group codes given in place of one of two independent samples.
+
+    A real sample of 0s and 1s is on the scale of the other sample, which then holds whole numbers, mostly 0 and 1.
+    """
+    if x.ndim != 1 or x.shape != y.shape:
+        return
+    for name, codes, other in (("y", y, x), ("x", x, y)):
+        if float(codes[0]) not in (0, 1, 2) and not math.isnan(codes[0]):
+            continue
+        found, other = np.unique(codes[~np.isnan(codes)]).tolist(), other[~np.isnan(other)]
+        looks_coded = found == [0, 1] or (found == [1, 2] and len(codes) >= FEWEST_ONES_AND_TWOS)
+        if looks_coded and ((other % 1).any() or 2 * np.isin(other, found).sum() < len(other)):
+            raise ValueError(
+                f"{name} holds only {found[0]:.0f} and {found[1]:.0f}, one for each value of the other sample, so it "
+                f"looks like a column of groups. Write {function}('outcome ~ group', data). If it really is a sample, "
+                "stack the two in one column, beside a column that names them, and use that same formula."
+            )
+
+
+def refuse_labels(y: Any, function: str) -> None:
+    """Refuse a column of two names given in place of a second sample."""
+    cells = np.asarray(y) if getattr(getattr(y, "dtype", None), "kind", "O") == "O" else np.empty(0)
+    if cells.ndim == 1 and cells.dtype.kind in "OU":
+        labels = pd.Series(cells).dropna().drop_duplicates()
+        if len(labels) == 2 and pd.to_numeric(labels, errors="coerce").isna().all():
+            raise ValueError(f"y holds the labels {quoted(labels)}. Write {function}('outcome ~ group', data).")
+
+
+def _read(
+    formula: str, y: Any, data: Any, missing: Missing, subject: str | None, is_group: bool
+) -> tuple[Factor, Factor | None, pd.DataFrame]:
+    if (y is None) == (data is None):
+        raise ValueError(f"The formula {formula!r} needs one table, as the second argument or as data=.")
+    if not (subject is None or isinstance(subject, str)):
+        raise ValueError(f"subject must be the name of one column, found {type(subject).__name__}.")
+    table = as_frame(y if data is None else data)
+    parsed = parse_formula(formula, tuple(table.columns))
+    if len(parsed.factors) > 1 or not parsed.has_intercept:
+        raise ValueError(f"This test takes one column on each side, found {formula!r}. For more, use anova.")
+    factor, ids = next(iter(parsed.factors), None), [] if subject is None else [subject]
+    labels = {*ids, *parsed.as_labels, *(factor.columns if factor and is_group and factor.code is None else ())}
+    return parsed.response, factor, select_columns(table, [*parsed.columns, *ids], missing=missing, may_be_text=labels)
+
+
+def _labels(factor: Factor, frame: pd.DataFrame) -> Any:
+    fitted, values = FittedFactor.learn(factor, frame)
+    if fitted.levels is not None:
+        return pd.Categorical.from_codes(values, fitted.levels).remove_unused_categories()
+    return _numbers(factor, frame, False).astype(bool if fitted.is_truth else float)
+
+
+def _numbers(factor: Factor, frame: pd.DataFrame, ranked: bool) -> pd.Series:
+    """The factor's values. A rank test can also use categories that have an order."""
+    if ranked and factor.code is None and getattr(frame[factor.label].dtype, "ordered", False):
+        return frame[factor.label].cat.codes.rename(factor.label)
+    fitted, values = FittedFactor.learn(factor, frame)
+    if fitted.levels is not None:
+        way_out = "Recode it, or make it an ordered category." if ranked else "Recode it."
+        raise ValueError(f"{factor.label} must hold numbers, found the labels {quoted(fitted.levels, 5)}. {way_out}")
+    if fitted.width != 1:
+        raise ValueError(f"{factor.label} gives {fitted.width} columns, and must give one.")
+    return pd.Series(values[:, 0], name=factor.label)
+
+
+def _matched(later: pd.Series, earlier: pd.Series, subject: str, missing: Missing) -> tuple[pd.Series, pd.Series]:
+    for sample in (later, earlier):
+        if sample.index.has_duplicates:
+            who = sample.index[sample.index.duplicated()][0]
+            raise ValueError(f"{subject} = {who} has several rows of {sample.name}. Average them, or use anova.")
+    alone = later.index.symmetric_difference(earlier.index)
+    if len(alone) and missing == "raise":
+        raise ValueError(f"These values of {subject} have only one row: {quoted(alone, 5)}. Pass missing='drop'.")
+    both = later.index.intersection(earlier.index)
+    return later.loc[both], earlier.loc[both]

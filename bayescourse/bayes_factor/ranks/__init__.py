@@ -1,0 +1,1 @@
+"""The rank tests. Start reading at ``rank_tests``."""
