@@ -123,3 +123,15 @@ def test_the_gradient_in_z_is_that_of_the_density_and_z_can_be_recovered(formula
     np.testing.assert_allclose(conditional.to_z(stand_in, values, here.setting, here.coefficients), z, atol=1e-8)
     moves = [target.at_z(stand_in, here, z + step).coefficients - here.coefficients for step in np.eye(size)]
     np.testing.assert_allclose(np.linalg.slogdet(np.stack(moves, axis=1))[1], here.conditional.log_volume, rtol=1e-8)
+
+
+def test_many_nearly_separated_predictors_meet_two_exact_identities():
+    """For any posterior, the gradient of its log has mean 0, and its product with the coefficients has mean -size."""
+    rng = np.random.default_rng(1)
+    X = np.column_stack([np.ones(400), rng.normal(size=(400, 40)) + 0.5 * rng.normal(size=(400, 1))])
+    y = 1.0 * (X @ rng.normal(size=41) > rng.logistic(size=400))
+    data = pd.DataFrame(X[:, 1:]).add_prefix("x").assign(y=y)
+    draws = bc.glm("y ~ .", data, prior=Normal(0, sd=[5] * 41), rng=1).coefficients
+    gradient, centre = (y - special.expit(draws @ X.T)) @ X - draws / 25, draws.mean(axis=(0, 1))
+    for zero in (gradient @ centre, np.vecdot(draws - centre, gradient) + 41):
+        assert abs(zero.mean()) < 4 * bc.diagnostics.mcse(zero)
