@@ -12,6 +12,7 @@ from bayescourse.aliases import Array
 from bayescourse.data.arguments import explain_methods, explains_arguments
 from bayescourse.data.validation import between_0_and_1, number, one_of, require_memory, suggestion, whole_number
 from bayescourse.results import diagnostics
+from bayescourse.results.blocks import blocks
 from bayescourse.results.display import Tabulated, percent
 from bayescourse.results.export import data_tree
 from bayescourse.warning import warn
@@ -59,7 +60,11 @@ def interval(draws: Any, probability: float = 0.95, *, kind: str = "equal_tailed
     values = np.asarray(draws, dtype=float)
     values = values.reshape(math.prod(values.shape[:2]), *values.shape[2:])
     if one_of(kind, ("equal_tailed", "hdi"), "kind") == "equal_tailed":
-        return np.quantile(values, tails(probability), axis=0)
+        columns, levels = values.reshape(len(values), -1).T, tails(probability)
+        parts = blocks(max(len(columns), 1), len(values), "Finding intervals")
+        return np.hstack([np.quantile(np.sort(columns[at]), levels, axis=1) for at in parts]).reshape(
+            2, *values.shape[1:]
+        )
     from arviz_stats.base import array_stats
 
     return np.moveaxis(array_stats.hdi(values, between_0_and_1(probability, "probability"), axis=0), -1, 0)
