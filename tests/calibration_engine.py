@@ -137,7 +137,8 @@ def draw_groups(truth, grouping, names, suffix, sd, lkj, rng):
 
 
 def population(p, name):
-    return -np.mean([p[cut] for cut in CUTS]) if name == "Intercept" and CUTS[0] in p else p[name]
+    """An ordinal model has cuts in place of an intercept."""
+    return p.get(name, 0)
 
 
 def regression(rng, family, terms="", censor=False, sd=SD, lkj=1):
