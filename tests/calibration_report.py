@@ -21,7 +21,7 @@ PAGE = """\
 It leaves out the ANOVA whose effects vary by subject, which takes about two seconds a fit.
 
 A trial draws parameters from the prior and data from the model, fits, and ranks the truth among 99 draws. If the
-sampler is right, every rank is uniform (Talts et al., 2018). Besides the parameters, each trial ranks the log
+sampler is right, every rank is uniform (Talts et al., 2018). Besides the parameters, nearly every trial ranks the log
 likelihood, which exposes a sampler that ignores the data or loses the correlations between parameters. The trials
 are in [tests/calibration_trials.py](../tests/calibration_trials.py), where a new sampler should get one too. Those of
 the regression families, groupings and splines are in [tests/calibration_engine.py](../tests/calibration_engine.py).
@@ -43,7 +43,7 @@ failure. The last column is the smallest bias, in posterior standard deviations,
 |---|--:|--:|--:|---|--:|
 {rows}
 
-![The log likelihood's rank in each trial, with a band for 99% of a right sampler's bars.](calibration-ranks.png)
+![The rank of each trial's log likelihood, or only parameter, with a band for 99% of a right sampler's bars.](calibration-ranks.png)
 
 ## A sampler broken on purpose
 
@@ -83,7 +83,7 @@ def overview(results):
     for ax, (name, result) in zip(axes.flat, results.items(), strict=False):
         count = len(result.ranks)
         ax.axhspan(*stats.binom.interval(0.99, count, 1 / BINS), color=GREY, alpha=0.25, linewidth=0)
-        ax.hist(result.ranks["log likelihood"], np.linspace(0, 1, BINS + 1), histtype="step", color=BLUE)
+        ax.hist(result.ranks.iloc[:, -1], np.linspace(0, 1, BINS + 1), histtype="step", color=BLUE)
         ax.set(xlim=(0, 1), ylim=(0, 2 * count / BINS), xticks=[], yticks=[])
         ax.set_title("\n".join(textwrap.fill(part, 26) for part in name.split(", ")), fontsize=9)
     for ax in axes.flat[len(results) :]:
