@@ -43,7 +43,7 @@ failure. The last column is the smallest bias, in posterior standard deviations,
 |---|--:|--:|--:|---|--:|
 {rows}
 
-![The rank of each trial's log likelihood, or only parameter, with a band for 99% of a right sampler's bars.](calibration-ranks.png)
+![One rank from each trial, with a band for 99% of a right sampler's bars.](calibration-ranks.png)
 
 ## A sampler broken on purpose
 
