@@ -1,4 +1,4 @@
-"""Means, contrasts and slopes against emmeans 1.8.4, and against averaging the predictions by hand."""
+"""Means, contrasts and slopes against emmeans 1.8.4, marginaleffects 0.6.0 for Python, and averaging by hand."""
 
 import pickle
 
@@ -59,6 +59,21 @@ def test_other_families_against_emmeans():
     # contrast(emmeans(glm.nb(breaks ~ wool * tension), ~ wool | tension, type = "response"), "revpairwise")
     fit = bc.glm("breaks ~ wool * tension", bc.datasets.load("warpbreaks"), "negative_binomial", rng=1)
     assert_near(fit.contrast("wool", by="tension", kind="ratio")["wool=B / wool=A, tension=L"], 0.633416, 0.0997975)
+
+
+def test_a_logistic_model_against_marginaleffects():
+    # m = smf.logit("survival ~ age + male", donner).fit()
+    fit = bc.glm("survival ~ age + male", DONNER, rng=1)
+    # avg_predictions(m, variables={"male": [0, 1]}, by="male")
+    assert_near(fit.means("male")["male=1"], 0.335328, 0.081096)
+    # avg_comparisons(m, variables="male"), and with comparison="ratioavg"
+    assert_near(fit.contrast("male")["male=1 - male=0"], -0.325849, 0.135616)
+    assert_near(fit.contrast("male", kind="ratio")["male=1 / male=0"], 0.507168, 0.148312)
+    # avg_slopes(m, variables="age"), and with newdata=donner.assign(male=0) and (male=1)
+    assert_near(fit.slope("age")["slope of age"], -0.015265, 0.005972)
+    slopes = fit.slope("age", by="male")
+    assert_near(slopes["slope of age, male=0"], -0.014265, 0.004974)
+    assert_near(slopes["slope of age, male=1"], -0.015484, 0.006332)
 
 
 def test_with_groups_a_slope_has_the_uncertainty_of_its_coefficient():
