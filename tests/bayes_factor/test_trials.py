@@ -60,8 +60,8 @@ def test_false_alarms_and_power_at_any_number_of_trials(trials, balanced, spread
     ("formula", "factors", "covariates"),
     [("y ~ a * b", "a b", ()), ("y ~ a * group", "a group", "age"), ("y ~ group", "group", ())],
 )
-def test_unequal_trials_give_the_analysis_of_their_means(formula, factors, covariates):
-    data = people(9, [2, 3], 3, keep=0.6).eval("age = sin(s)")
+def test_unequal_trials_spread_evenly_over_the_design_give_the_analysis_of_their_means(formula, factors, covariates):
+    data = people(9, [2, 3], 3).query("trial <= (s + a + b) % 3").eval("age = sin(s)")
     means = data.groupby(["s", *factors.split()], as_index=False)[["y", "age"]].mean()
     found = bf.anova(formula, data, subject="s", covariates=covariates)
     expected = bf.anova(formula, means, subject="s" if len(means) > 9 else None, covariates=covariates)
@@ -106,6 +106,38 @@ def test_a_condition_with_far_fewer_trials_is_pointed_out():
     even, lopsided = (bf.anova("y ~ a", each, subject="s") for each in (data, data.query("a == 0 or trial < 2")))
     assert "far fewer trials" in lopsided.report()
     assert "far fewer trials" not in even.report()
+
+
+def two_groups(rng, trials, spread):
+    s = np.repeat(np.arange(20), np.repeat(trials, [5, 15]))
+    return pd.DataFrame({"s": s, "group": s < 5, "y": rng.normal(rng.normal(0, spread, 20)[s])})
+
+
+@pytest.mark.parametrize("spread", [0, 0.3, 3])
+def test_means_of_few_trials_are_weighted_as_in_a_meta_analysis(spread):
+    data = two_groups(np.random.default_rng(1), [4, 40], spread)
+    means = data.groupby("s").y.agg(["mean", "size", "var"])
+    y, first = means["mean"].to_numpy(), means.index < 5
+    noise = np.average(means["var"], weights=means["size"] - 1) / means["size"].to_numpy()
+    left = y - np.where(first, y[first].mean(), y[~first].mean())
+    rest = next(x for x in np.r_[0, np.geomspace(1e-6, 100, 50_000)] if np.sum(left**2 / (noise + x)) <= 18)
+    variances, contrast = (noise + rest) / np.mean(noise + rest), np.where(first, 1, -1) / np.sqrt(2)
+
+    def log_evidence(g):
+        precision = np.linalg.inv(np.diag(variances) + g * np.outer(contrast, contrast))
+        squares = y @ precision @ y - (precision @ y).sum() ** 2 / precision.sum()
+        return (np.linalg.slogdet(precision)[1] - np.log(precision.sum()) - 19 * np.log(squares)) / 2
+
+    x = np.arange(-9, 20, 0.1)
+    prior = stats.invgamma.logpdf(np.exp(x), 0.5, scale=0.125) + x + np.log(0.1)
+    expected = special.logsumexp(prior + [log_evidence(g) for g in np.exp(x)]) - log_evidence(0)
+    assert bf.anova("y ~ group", data, subject="s").log_bf10 == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_small_group_with_few_trials_raises_no_false_alarms():
+    rng = np.random.default_rng(1)
+    alarms = sum(bf.anova("y ~ group", two_groups(rng, [4, 40], 0), subject="s").bf10 > 3 for _ in range(100))
+    assert alarms <= stats.binom.ppf(0.99, 100, 0.03)
 
 
 def test_a_main_effects_row_names_its_two_models():

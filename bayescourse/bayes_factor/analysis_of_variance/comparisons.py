@@ -47,6 +47,7 @@ def anova(
 
     With ``subject``, each subject's trials in a cell are first averaged. The means get JASP's model for repeated
     measures, so σ is the noise in a mean, and includes how much the highest effect within subjects varies.
+    If some groups or conditions have far fewer trials than others, their means get less weight.
 
     Parameters
     ----------
@@ -140,8 +141,8 @@ def _subject_notes(data: Reduction) -> list[str]:
             notes = [averaged, *["In every model, subjects differ in their level.", rest] * len(varying)]
         if data.trials.is_lopsided():
             notes.append(
-                "Some groups or conditions have far fewer trials than others, yet all means count as equally precise. "
-                "That can overstate the evidence; multilevel allows for it."
+                "Some groups or conditions have far fewer trials than others, so the Bayes factors give their means "
+                "less weight. The F tests count all means as equally precise, and can mislead."
             )
     if varying != data.could_vary:
         notes.append(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+from scipy import linalg, optimize
 
 from bayescourse.aliases import Array
 from bayescourse.bayes_factor.analysis_of_variance.layout import MOST_COLUMNS, MOST_TERMS, Layout, Model
@@ -34,14 +34,19 @@ class Kind(NamedTuple):
         return np.hstack(blocks) * np.sqrt(self.counts)[:, None]
 
 
-def sort_into_kinds(layout: Layout, y: Array) -> tuple[list[Kind], float]:
-    """The kinds of subject, and the sum of squares of ``y`` between the trials of one subject in one cell."""
+def sort_into_kinds(layout: Layout, weights: Array | None = None) -> tuple[list[Kind], float]:
+    """The kinds of subject, and the sum of squares between the trials of one subject in one cell.
+
+    If each cell has one row, ``weights`` may say how many rows that one is worth.
+    """
+    y = layout.y
     subjects = np.zeros(len(y), int) if layout.subjects is None else layout.subjects
     keys = np.column_stack(
         [subjects, *(factor.codes for factor in layout.factors.values()), *layout.covariates.values()]
     )
     cell = pd.Series(y).groupby(list(keys.T)).ngroup().to_numpy()
     first_rows, counts = np.unique(cell, return_index=True, return_counts=True)[1:]
+    counts = counts if weights is None else weights[first_rows]
     means = pd.Series(y).groupby(cell).mean().to_numpy()
     pattern = np.column_stack([keys[first_rows, 1:], counts])
     alike = defaultdict(list)
@@ -118,17 +123,25 @@ class Reduction:
         if average_trials and layout.subjects is not None and subject_cells(layout).max() + 1 < len(layout.y):
             self.trials = Trials(layout)
             layout = self.trials.means
-        kinds, noise = sort_into_kinds(layout, layout.y)
+        kinds, noise = sort_into_kinds(layout)
         self.could_vary = varying_terms(layout, terms, kinds)
         self.varying = varying = self.could_vary if varying_effects else self.could_vary[:1]
         self.widths = np.array([layout.df(term) for term in varying], int)
         floats = 8 * len(kinds) * self.widths.sum() * (self.widths.sum() + sum(map(layout.df, terms)))
         require_memory(floats, "Subjects with so many different counts of trials", "Average each subject's cells.")
-        self.members = np.array([kind.means.shape[1] for kind in kinds])
-        self.n = self.residual_df = len(layout.y)
+        self.n = len(layout.y)
+        self._reduce(kinds, noise)
+        if self.trials and self.trials.is_lopsided():
+            self._weigh_means(self.trials)
+        if self.trials and layout.covariates:
+            self._restore_slopes(self.trials)
+
+    def _reduce(self, kinds: list[Kind], noise: float) -> None:
+        self.members, self.residual_df = np.array([kind.means.shape[1] for kind in kinds]), self.n
         information, scores, scatter, residuals, gram = [], [], [], [], []
         for kind, members in zip(kinds, self.members, strict=True):
-            X, Z, Y = kind.columns(self.terms), kind.columns(varying), kind.means * np.sqrt(kind.counts)[:, None]
+            X, Z = kind.columns(self.terms), kind.columns(self.varying)
+            Y = kind.means * np.sqrt(kind.counts)[:, None]
             mean = Y.mean(axis=1, keepdims=True)
             columns, width = np.hstack([X, mean, Y - mean]), X.shape[1] + 1
             found, rank = _regress(columns, Z)
@@ -143,18 +156,38 @@ class Reduction:
         residuals.append(np.sqrt(noise) * np.eye(width)[-1:])
         self.information, self.scores, self.scatter = map(np.array, (information, scores, scatter))
         self.residuals, self.gram = np.asarray(np.linalg.qr(np.vstack(residuals), mode="r")), np.sum(gram, axis=0)
-        if self.trials and layout.covariates:
-            self._restore_slopes(self.trials)
+
+    def _unexplained(self) -> tuple[float, int]:
+        """The sum of squares that no term accounts for, and its degrees of freedom."""
+        X, y = self.residuals[:, :-1], self.residuals[:, -1]
+        inverse, rank = linalg.pinv(X, atol=1e-9, return_rank=True)
+        return linalg.norm(y - X @ inverse @ y) ** 2, self.residual_df - rank
+
+    def _weigh_means(self, trials: Trials) -> None:
+        """Count a mean for less where it rests on fewer trials.
+
+        Its variance is the trials' noise plus a part that more trials would not remove. That part is chosen so that
+        the weighted residuals are as large as they should be, as Paule and Mandel do in a meta-analysis.
+        """
+
+        def excess(rest: float) -> float:
+            variances = trials.noise + rest
+            self._reduce(*sort_into_kinds(trials.means, variances.mean() / variances))
+            squares, df = self._unexplained()
+            return squares / variances.mean() - df
+
+        squares, df = self._unexplained()
+        if df > 0 and excess(0.0) > 0:
+            excess(optimize.brentq(excess, 0.0, 2 * squares / df, xtol=1e-3 * trials.noise.min()))
 
     def _restore_slopes(self, trials: Trials) -> None:
         """Put back what averaging hides of a covariate that changes from trial to trial, rescaled to a mean's noise."""
         slopes = self.positions(tuple((name,) for name in self.layout.covariates))
         self.gram[np.ix_(slopes, slopes)] += trials.products
-        X, y = self.residuals[:, :-1], self.residuals[:, -1]
-        inverse, rank = linalg.pinv(X, atol=1e-9, return_rank=True)
-        if self.residual_df > rank and len(trials.slopes):
+        squares, df = self._unexplained()
+        if df > 0 and len(trials.slopes):
             rows = np.zeros((len(trials.slopes), self.residuals.shape[1]))
-            rows[:, [*slopes, -1]] = trials.slopes * linalg.norm(y - X @ inverse @ y) / np.sqrt(self.residual_df - rank)
+            rows[:, [*slopes, -1]] = trials.slopes * np.sqrt(squares / df)
             self.residuals = np.vstack([self.residuals, rows])
             self.n, self.residual_df = self.n + len(rows), self.residual_df + len(rows)
 

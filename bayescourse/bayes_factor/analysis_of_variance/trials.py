@@ -14,7 +14,7 @@ from bayescourse.aliases import Array
 from bayescourse.bayes_factor.analysis_of_variance.layout import Layout
 from bayescourse.design.factorisation import ROUNDING
 
-UNEQUAL_NOISE = 3
+UNEQUAL_NOISE = 1.5  # below this ratio, equal weights do no harm and keep JASP's answer
 
 
 def subject_cells(layout: Layout) -> Array:
@@ -32,6 +32,8 @@ class Trials:
         A row for each subject and cell, and the number of trials behind it.
     scatter
         What the response of one trial adds to the variance of a mean, at given covariates.
+    noise
+        The same for each mean, averaged over the subjects in its group and condition.
     products
         What the trials add to the covariates' sums of squares and products, if each cell counts once.
     slopes
@@ -59,6 +61,9 @@ class Trials:
         explained = U[:, seen].T @ y
         left, df = y - U[:, seen] @ explained, len(y) - len(first) - len(explained)
         self.scatter = float(np.sum(left**2 / self.counts[cell])) / len(first)
+        design_cells = [factor.codes for factor in self.means.factors.values()] or np.zeros(len(first))
+        shares = pd.Series(1 / self.counts).groupby(design_cells).transform("mean").to_numpy()
+        self.noise = shares * np.sum(left**2) / max(df, 1)
         self.products = x.T @ (x / self.counts[cell, None])
         self.slopes = np.empty((0, values.shape[1]))
         if df > 2 and linalg.norm(left) > ROUNDING * linalg.norm(layout.y):
@@ -67,6 +72,4 @@ class Trials:
 
     def is_lopsided(self) -> bool:
         """Whether the means of some group or condition rest on far fewer trials than those of another."""
-        noise = pd.Series(1 / self.counts)
-        by_level = (noise.groupby(factor.codes).mean() for factor in self.means.factors.values())
-        return any(each.max() > UNEQUAL_NOISE * each.min() for each in by_level)
+        return bool(self.noise.max() > UNEQUAL_NOISE * self.noise.min())
