@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from bayescourse import priors
 from bayescourse.aliases import Array
 from bayescourse.data.validation import require
 from bayescourse.families.family import Family, Given
-from bayescourse.priors.scale import GammaScale, HalfCauchy, ScalePrior
+from bayescourse.priors.scale import HalfCauchy, ScalePrior
 from bayescourse.special import log_normal, log_rising
 
 
@@ -117,7 +118,7 @@ class Student(Normal):
             )
 
     def scale_priors(self, y: Array) -> dict[str, ScalePrior]:
-        return super().scale_priors(y) | {"df - 1": GammaScale(2, 0.1)}
+        return super().scale_priors(y) | {"df - 1": priors.Gamma(2, 0.1)}
 
     def first_scales(self, y: Array) -> list[float]:
         return [float(np.median(np.abs(y - np.median(y)))) or self.unit(y), 3.0]

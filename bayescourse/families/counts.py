@@ -126,4 +126,4 @@ class NegativeBinomial(Poisson):
 
     def lacking_moment(self, y: Array, priors: Sequence[ScalePrior], order: int) -> list[str]:
         # Each positive count thins the dispersion's tail by one power, and a heavy-tailed prior needs that.
-        return ["dispersion"] if priors[0].has_heavy_tail and np.count_nonzero(y) < order else []
+        return ["dispersion"] if priors[0].tail_df < np.inf and np.count_nonzero(y) < order else []

@@ -9,7 +9,8 @@ from bayescourse.aliases import Array
 from bayescourse.data.validation import positive
 from bayescourse.design.factorisation import ROUNDING, Factorisation, factorise
 from bayescourse.design.matrix import Design
-from bayescourse.priors.penalty import LogLogistic, PenaltyPrior
+from bayescourse.priors.penalty import PenaltyPrior
+from bayescourse.priors.scale import LogLogistic
 from bayescourse.results.posterior import IMPROPER_PRIOR
 from bayescourse.results.regression import RegressionPosterior
 

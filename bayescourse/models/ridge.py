@@ -12,7 +12,7 @@ from bayescourse.design.matrix import build_design
 from bayescourse.integrate.marginal import Marginal
 from bayescourse.models.linear.posterior import in_data_units
 from bayescourse.models.penalised import PenalisedPosterior, Spectrum
-from bayescourse.priors.penalty import LogLogistic, PenaltyPrior
+from bayescourse.priors.penalty import PenaltyPrior
 from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
 from bayescourse.results.report import FLAT_REST
 
@@ -88,7 +88,7 @@ class RidgePosterior(PenalisedPosterior):
             slopes += unseen - unseen @ directions.T @ directions
         self._factor, self._mean_slopes = factor, means.mean(axis=0) @ directions
         names = [*factor.design.coefficient_names, "sigma"]
-        heavy = ["lambda"] if isinstance(prior, LogLogistic) else []  # lambda keeps its prior's tail
+        heavy = [] if isinstance(prior, float) or prior.tail_df > 1 else ["lambda"]  # lambda keeps its prior's tail
         super().__init__(
             factor.design,
             *in_data_units(factor, slopes.reshape(*shape, -1), sigma.reshape(shape), rng),

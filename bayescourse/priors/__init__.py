@@ -2,9 +2,9 @@
 
 from bayescourse.priors.beta_binomial import BetaBinomialPrior
 from bayescourse.priors.meta_analysis import MetaAnalysisPrior
-from bayescourse.priors.penalty import Gamma, LogLogistic, UnscaledLaplace
+from bayescourse.priors.penalty import UnscaledLaplace
 from bayescourse.priors.regression import JZS, Independent, Normal, from_fit
-from bayescourse.priors.scale import HalfCauchy, HalfNormal, InverseGamma, Uniform
+from bayescourse.priors.scale import Gamma, HalfCauchy, HalfNormal, InverseGamma, LogLogistic, Uniform
 
 __all__ = [
     "JZS",

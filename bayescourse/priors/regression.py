@@ -12,7 +12,7 @@ from bayescourse.aliases import Array
 from bayescourse.data.validation import as_numbers, as_positive, positive, quoted, suggestion
 from bayescourse.design.matrix import Coding, Design
 from bayescourse.priors.intercept import intercept_columns
-from bayescourse.priors.scale import FlatInLog, InverseGamma, ScalePrior
+from bayescourse.priors.scale import FlatInLog, InverseGamma, ScalePrior, require_sd_prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,11 +164,12 @@ class Independent:
     """How the fit that this prior came from coded its predictors."""
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.coefficients, Normal) and isinstance(self.sigma, ScalePrior)):
+        if not isinstance(self.coefficients, Normal):
             raise ValueError(
-                "Independent takes a Normal for the coefficients, then an InverseGamma, Uniform, HalfNormal or "
-                f"HalfCauchy for sigma; found {type(self.coefficients).__name__} and {type(self.sigma).__name__}."
+                "Independent takes a Normal for the coefficients, then a prior for sigma; found "
+                f"{type(self.coefficients).__name__} and {type(self.sigma).__name__}."
             )
+        require_sd_prior(self.sigma, "sigma")
 
     def with_coefficients(self, coefficients: Normal) -> "Independent":
         """The same prior, with another normal part."""

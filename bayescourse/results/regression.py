@@ -269,7 +269,7 @@ class RegressionPosterior(Posterior):
         """The priors, in words."""
         if self._own_prior:
             return self._own_prior
-        sigma = report.describe_scale_prior(getattr(self.prior, "sigma", FlatInLog(1.0)))
+        sigma = getattr(self.prior, "sigma", FlatInLog(1.0)).describe()
         return f"{self._describe_coefficient_priors('flat')}; for sigma, {sigma}"
 
     def _describe_coefficient_priors(self, default: str) -> str:

@@ -1,6 +1,5 @@
 """Sentences for a paper about a regression."""
 
-import dataclasses
 import re
 from typing import Any
 
@@ -30,12 +29,6 @@ def estimate(draws: Array, probability: float, null: float | None = None) -> str
         return f"{median} [{low}, {high}]"
     side, share = max((">", np.mean(draws > null)), ("<", np.mean(draws < null)), key=lambda pair: pair[1])
     return f"{median} [{low}, {high}], P({side} {null:g}) {'> 0.99' if share > 0.99 else f'= {share:.2f}'}"
-
-
-def describe_scale_prior(prior: Any) -> str:
-    if not prior.is_proper:
-        return "flat in its logarithm"
-    return f"{type(prior).__name__}({', '.join(f'{each:.3g}' for each in dataclasses.astuple(prior))})"
 
 
 def describe_normal(prior: Normal, design: Design) -> str:

@@ -21,7 +21,7 @@ from bayescourse.models.glm.model import Model
 from bayescourse.models.glm.prior import coefficient_prior
 from bayescourse.models.glm.scales import Scales
 from bayescourse.priors import HalfCauchy, Independent, Normal
-from bayescourse.priors.scale import FlatInLog, ScalePrior
+from bayescourse.priors.scale import FlatInLog, ScalePrior, require_sd_prior
 
 
 def design_and_family(
@@ -141,9 +141,9 @@ def _sd_priors(stated: Any, defaults: dict[str, Any]) -> dict[str, ScalePrior]:
     if not names:
         raise ValueError("sd_prior was given, but the formula has no group term or spline. Add one, or leave it out.")
     by_name = stated if isinstance(stated, Mapping) else dict.fromkeys(names, stated)
-    if set(by_name) != set(names) or not all(isinstance(each, ScalePrior) for each in by_name.values()):
-        raise ValueError(
-            "sd_prior must be a HalfNormal, HalfCauchy, Uniform or InverseGamma from bayescourse.priors, or a "
-            f"dictionary with one for each of {quoted(names)}; found {stated!r}."
-        )
+    in_a_dictionary = f"a dictionary with one for each of {quoted(names)}"
+    if set(by_name) != set(names):
+        raise ValueError(f"sd_prior must be one prior, or {in_a_dictionary}; found {quoted(by_name)}.")
+    for each in by_name.values():
+        require_sd_prior(each, "sd_prior", f", or {in_a_dictionary}")
     return {f"sd_{name}": by_name[name] for name in names}

@@ -62,7 +62,7 @@ class Model:
     def has_loose_spline(self) -> bool:
         """Whether a spline's sd has a heavy-tailed prior. Under separation, no run is long enough for that tail."""
         priors = list(self.scales.priors.values())[self.scales.family_count :]
-        return any(each.has_heavy_tail for each in priors[: len(self.design.splines)])
+        return any(each.tail_df < np.inf for each in priors[: len(self.design.splines)])
 
     @cached_property
     def size(self) -> int:

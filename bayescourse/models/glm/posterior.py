@@ -18,11 +18,10 @@ from bayescourse.models.glm.marginal_likelihood import estimate_evidence
 from bayescourse.models.glm.model import Model
 from bayescourse.models.glm.prior import describe_default
 from bayescourse.models.glm.start import Peak
-from bayescourse.results.blocks import pooled
+from bayescourse.results.blocks import fill, pooled
 from bayescourse.results.group_draws import GroupDraws
 from bayescourse.results.grouped import GroupedPosterior
 from bayescourse.results.regression import NO_PRIOR_DRAWS, RegressionPosterior
-from bayescourse.results.report import describe_scale_prior
 from bayescourse.samplers.evidence import MarginalLikelihood
 
 NO_MARGINAL_LIKELIHOOD = (
@@ -110,10 +109,13 @@ class GlmPosterior(GroupedPosterior):
         if not isinstance(self.family, Ordinal):
             raise ValueError("Only family='ordinal' has categories. For a yes-or-no outcome, use .predict_mean().")
         linear = self._linear_predictor(new, new_groups)
-        require_memory(
-            3 * linear.size * len(self.family.scores), "These probabilities", "Predict fewer rows at a time."
-        )
-        return self.family.probabilities(pooled(linear), self.parameters).reshape(*linear.shape, -1)
+        family, shape = self.family, (*linear.shape, len(self.family.scores))
+        require_memory(2 * linear.size * shape[-1], "These probabilities", "Predict fewer rows at a time.")
+
+        def compute(at: slice) -> Array:
+            return family.probabilities(pooled(linear)[at], self._given({}, at)).reshape(-1, shape[-2] * shape[-1])
+
+        return fill(np.empty((*self.shape, shape[-2] * shape[-1])), compute, "Predicting").reshape(shape)
 
     @cached_property
     def mode(self) -> pd.Series:
@@ -144,7 +146,7 @@ class GlmPosterior(GroupedPosterior):
         """The priors, in words."""
         model, scales = self._model, self._model.scales
         default = "flat" if model.is_normal else describe_default(self.design, self.family.unit(self.observed))
-        found = [f"for {name}, {describe_scale_prior(prior)}" for name, prior in scales.priors.items()]
+        found = [f"for {name}, {prior.describe()}" for name, prior in scales.priors.items()]
         found += [f"for correlations, LKJ({scales.lkj:g})"] * (scales.size > len(scales.priors))
         is_centred = any(np.triu(each, 1).any() for each in model.centrings)
         ending = " (with the predictors of varying slopes centred)" * is_centred

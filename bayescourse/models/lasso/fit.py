@@ -13,7 +13,7 @@ from bayescourse.models.lasso.sampler import RIDGE_RATIO, sample_scaled, sample_
 from bayescourse.models.linear.posterior import in_data_units
 from bayescourse.models.penalised import PenalisedPosterior, Spectrum
 from bayescourse.priors.intercept import REFIT_DRAWS, report_intercept
-from bayescourse.priors.penalty import LogLogistic, PenaltyPrior, UnscaledLaplace
+from bayescourse.priors.penalty import PenaltyPrior, UnscaledLaplace
 from bayescourse.priors.regression import Normal
 from bayescourse.results.posterior import DEFAULT_DRAWS, NO_MARGINAL_LIKELIHOOD
 from bayescourse.results.report import FLAT_REST
@@ -79,7 +79,7 @@ def lasso(
     factor, penalty = spectrum.factor, spectrum.resolve(penalty, RIDGE_RATIO)
     states = sample_scaled(spectrum, penalty, draws, generator)
     names = [*design.coefficient_names, "sigma"]
-    heavy = ["lambda"] if isinstance(penalty, LogLogistic) else []  # lambda keeps its prior's tail
+    heavy = [] if isinstance(penalty, float) or penalty.tail_df > 1 else ["lambda"]  # lambda keeps its prior's tail
     return PenalisedPosterior(
         design,
         *in_data_units(factor, states[..., : factor.p], states[..., factor.p], generator),

@@ -10,7 +10,7 @@ from scipy import special
 from bayescourse.aliases import Array
 from bayescourse.data.validation import one_of, positive
 from bayescourse.models.meta_analysis.model import Model
-from bayescourse.priors.meta_analysis import STANDARD_ERRORS, tau_in_words
+from bayescourse.priors.meta_analysis import STANDARD_ERRORS
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.special import log_normal
 
@@ -31,9 +31,9 @@ def bayes_factor(model: Model, name: str, scale: float | None) -> BayesFactor:
             f" ({STANDARD_ERRORS} times the median standard error{', divided by the range of the moderator' * (j > 0)})"
         )
     kind = "Cauchy prior of centre 0 and scale" if centre is None else f"normal prior of mean {describe(centre)} and sd"
-    notes = [f"Under both hypotheses the true effects vary, and tau has {tau_in_words(model.tau_prior)}."]
-    if model.tau_prior is None:
-        notes = ["Both hypotheses allow no unexplained variation in the true effects, which may overstate evidence."]
+    notes = ["Both hypotheses allow no unexplained variation in the true effects, which may overstate evidence."]
+    if model.tau_prior:
+        notes = [f"Under both hypotheses the true effects vary, and tau has {model.tau_prior.describe()}."]
     if len(names) > 1:
         notes.append("Both keep the model's other coefficients.")
     curve = partial(_log_bf10, model if j else replace(model, mu_prior=None), j, centre)

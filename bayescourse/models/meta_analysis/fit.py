@@ -16,8 +16,8 @@ from bayescourse.models.group_labels import group_labels
 from bayescourse.models.meta_analysis.model import Model
 from bayescourse.models.meta_analysis.posterior import MetaAnalysisPosterior
 from bayescourse.models.meta_analysis.studies import Studies, code_moderators, moderator_table
-from bayescourse.priors.meta_analysis import STANDARD_ERRORS, HalfT, MetaAnalysisPrior, tail_df
-from bayescourse.priors.scale import HalfNormal, ScalePrior
+from bayescourse.priors.meta_analysis import STANDARD_ERRORS, MetaAnalysisPrior
+from bayescourse.priors.scale import HalfNormal, HalfT
 from bayescourse.results.posterior import DEFAULT_DRAWS, IMPROPER_PRIOR, independent_shape
 from bayescourse.samplers.chains import count_chains
 from bayescourse.samplers.t_proposal import TProposal
@@ -138,10 +138,6 @@ def _default_tau(studies: Studies) -> HalfT:
     return HalfT(STANDARD_ERRORS * float(np.median(studies.s)), TAU_DF)
 
 
-def _pressure(prior: MetaAnalysisPrior, tau: Array) -> list[str]:
-    return prior.tau.pressure(tau, "tau") if isinstance(prior.tau, ScalePrior) else []
-
-
 def _random_effects(
     studies: Studies, prior: MetaAnalysisPrior, shape: tuple[int, int], rng: np.random.Generator
 ) -> MetaAnalysisPosterior:
@@ -153,7 +149,7 @@ def _random_effects(
             f"is {STANDARD_ERRORS} times the median standard error."
         )
     # The posterior density of τ falls off as this power of 1 / τ.
-    power = len(studies.y) - len(studies.slopes) - (mu_prior is None) + tail_df(tau_prior) + 1
+    power = len(studies.y) - len(studies.slopes) - (mu_prior is None) + tau_prior.tail_df + 1
     if power <= 1:
         raise ValueError(
             f"With only {len(studies.y)} in effects{' for these moderators' * bool(studies.slopes)}, a flat prior on "
@@ -178,7 +174,7 @@ def _random_effects(
         log_marginal_likelihood=marginal.log_integral() if is_proper else IMPROPER_PRIOR,
         without_mean=heavy if power <= 2 else [],
         without_sd=heavy if power <= 3 else [],
-        notes=notes + _pressure(prior, tau),
+        notes=notes + tau_prior.pressure(tau, "tau"),
     )
 
 
@@ -219,7 +215,7 @@ def _mixture(
         rng,
         "Mixture",
         share_prior=prior.share,
-        notes=[note, *_pressure(prior, found["tau"])],
-        without_mean=["tau"] if tail_df(tau_prior) <= 1 else [],
-        without_sd=["tau"] if tail_df(tau_prior) <= 2 else [],
+        notes=[note, *tau_prior.pressure(found["tau"], "tau")],
+        without_mean=["tau"] if tau_prior.tail_df <= 1 else [],
+        without_sd=["tau"] if tau_prior.tail_df <= 2 else [],
     )

@@ -8,7 +8,7 @@ import numpy as np
 from bayescourse.aliases import Array
 from bayescourse.integrate.marginal import Marginal
 from bayescourse.models.meta_analysis.studies import Studies
-from bayescourse.priors.meta_analysis import TauPrior
+from bayescourse.priors.scale import ScalePrior
 from bayescourse.results.blocks import blocks
 from bayescourse.special import log_normal
 
@@ -22,7 +22,7 @@ class Model:
     studies: Studies
     mu_prior: tuple[float, float] | None
     """A mean and sd, or None for a flat prior."""
-    tau_prior: TauPrior | None
+    tau_prior: ScalePrior | None
     """None fixes τ at 0."""
 
     def given_tau(self, tau: Array) -> tuple[Array, Array]:

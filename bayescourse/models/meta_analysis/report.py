@@ -6,7 +6,6 @@ import numpy as np
 
 from bayescourse.aliases import Array
 from bayescourse.models.meta_analysis.model import Model
-from bayescourse.priors.meta_analysis import tau_in_words
 from bayescourse.results.bayes_factor import describe
 from bayescourse.results.display import percent
 from bayescourse.results.posterior import interval
@@ -26,7 +25,7 @@ def methods(fit: "MetaAnalysisPosterior", model: Model, share: tuple[float, floa
     if design:
         priors.append("the moderators' coefficients had flat priors")
     if model.tau_prior:
-        priors.append(f"the between-study standard deviation, tau, had {tau_in_words(model.tau_prior)}")
+        priors.append(f"the between-study standard deviation, tau, had {model.tau_prior.describe()}")
     if share:
         priors.append(f"the share of effects that are not 0 had a beta({share[0]:g}, {share[1]:g}) prior")
     draws = "independent draws"
