@@ -100,8 +100,9 @@ class PredictivePicture(Tabulated):
         """Draw the densities of the data and the replicates, or bars for a discrete response. Returns the axes."""
         ax = axes_or_new(ax)
         self._draw(ax, 16)
-        ax.set_xlabel(as_text(self.name))
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+        sideways = draw.lie_sideways(self.bars)
+        (ax.set_ylabel if sideways else ax.set_xlabel)(as_text(self.name))
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=1 if sideways else 2)
         return ax
 
     def summary(self) -> pd.DataFrame:
@@ -138,10 +139,13 @@ class GroupedCheck(Tabulated):
             draw.statistic_by_group(axes[0], [each.observed for each in self.checks.values()], replicated)
             axes[0].set(xlabel=as_text(first.name), ylabel=as_text(self.by))
         else:
-            axes = panels(count, 3, sharex=not first.bars)
+            sideways = draw.lie_sideways(first.bars)
+            axes = panels(count, 3, sharex=not first.bars, sharey=sideways)
+            if sideways:
+                axes[0].figure.set_figheight(axes[0].figure.get_figheight() * max(1, (len(first.bars) + 4) / 9))
             for ax, (label, each) in zip(axes, self.checks.items(), strict=True):
                 each._draw(ax, 5)
-                ax.set(title=wrapped(f"{self.by} = {label}"), xlabel=wrapped(first.name))
+                ax.set(title=wrapped(f"{self.by} = {label}"), xlabel=ax.get_xlabel() or wrapped(first.name))
                 ax.tick_params(labelbottom=True)
         axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
         return axes

@@ -106,11 +106,17 @@ class Factorisation:
         for j in np.flatnonzero(np.abs(np.diag(self.R)[:-1]) < 1e-3):
             weights = self._exact_combination(int(j))
             if weights is not None:
-                sources = [self.design.names[i] for i in np.flatnonzero(np.abs(weights) > 1e-6)]
                 raise ValueError(
-                    f"Column {self.design.names[j]!r} is a linear combination of {quoted(sources)}, so their "
-                    f"effects cannot be told apart. {_way_out_of_redundancy(self.design.names[j])}"
+                    f"Column {self.design.names[j]!r} is a linear combination of {self._sources(int(j), weights)}, so "
+                    f"their effects cannot be told apart. {_way_out_of_redundancy(self.design.names[j])}"
                 )
+
+    def _sources(self, j: int, weights: Array) -> str:
+        """The columns that make column ``j``. The weights are for centred columns, so the means show a constant."""
+        levels = self.means / self.lengths
+        constant = abs(levels[j] - weights @ levels[:j]) > 1e-6 * (self.n**-0.5 + np.abs(weights) @ np.abs(levels[:j]))
+        names = [self.design.names[i] for i in np.flatnonzero(np.abs(weights) > 1e-6)]
+        return quoted(names) + " and the intercept" * bool(constant)
 
     def require_varying_response(self) -> None:
         """Refuse a response with no spread."""

@@ -1,6 +1,6 @@
 """Plots of data beside their replicates. The data are black, and what the model made is blue."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from bayescourse.plots.style import BLUE, INK, as_text
 
 CURVES_SHOWN = 50
 MOST_BINS = 60
+LONG_LABEL = 12  # characters
 
 
 def bin_edges(values: Array) -> Array:
@@ -66,18 +67,30 @@ def shares_left(ax: Any, observed: Array, replicated: Array) -> None:
     ax.set(ylabel="Share still followed", ylim=(0, 1.02))
 
 
+def lie_sideways(labels: Iterable[str]) -> bool:
+    """Whether bars with these labels are drawn from the left, where there is room for words."""
+    return any(len(label) > LONG_LABEL and any(map(str.isalpha, label)) for label in labels)
+
+
 def bars(ax: Any, labels: Sequence[str], observed: Array, replicated: Array, most_labels: int) -> None:
     """How many rows have each value, with the median and 95% interval of that number in the replicates."""
     places, (low, median, high) = np.arange(len(labels)), np.quantile(replicated, [0.025, 0.5, 0.975], axis=0)
-    ax.bar(places, observed, color=INK, alpha=0.25, label="Observed data")
+    sideways, errors = lie_sideways(labels), [median - low, high - median]
+    (ax.barh if sideways else ax.bar)(places, observed, color=INK, alpha=0.25, label="Observed data")
+    ax.locator_params("x" if sideways else "y", integer=True)
     style = {"color": BLUE, "marker": "o", "markersize": 4, "linestyle": "none", "linewidth": 1.5}
-    ax.errorbar(places, median, [median - low, high - median], label="Replicates: median, 95% interval", **style)
+    style["label"] = "Replicates: median, 95% interval"
+    if sideways:
+        ax.errorbar(median, places, xerr=errors, **style)
+        ax.set_yticks(places, [as_text(label) for label in labels])
+        ax.set(xlabel="Number of rows", ylim=(len(labels) - 0.4, -0.6))
+        return
+    ax.errorbar(places, median, errors, **style)
     every = -(-len(labels) // most_labels)
     crowded = len(labels[::every]) * max(map(len, labels)) > 3.5 * most_labels
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(places[::every], [as_text(label) for label in labels[::every]], **slant)
     ax.set_ylabel("Number of rows")
-    ax.locator_params("y", integer=True)
 
 
 def statistic_by_group(ax: Any, observed: Sequence[float], replicated: Mapping[str, Array]) -> None:

@@ -97,6 +97,15 @@ def test_ratings_keep_their_labels_as_text():
     check.plot()[0].figure.canvas.draw()
 
 
+def test_long_labels_are_all_shown_and_leave_room_for_the_bars():
+    labels = [f"Neither agree nor disagree {k}" for k in range(7)]
+    data = pd.DataFrame({"y": pd.Categorical(labels * 10, labels, ordered=True)})
+    axes = bc.predictive_check(bc.glm("y ~ 1", data, "ordinal", draws=2000, rng=1), by=[*"abcde"] * 14).plot()
+    axes[0].figure.canvas.draw()
+    assert [label.get_text() for label in axes[0].get_yticklabels()] == labels
+    assert min(min(ax.bbox.size) for ax in axes) > axes[0].figure.dpi
+
+
 @pytest.mark.parametrize("trials", [1, 10, 1000])
 def test_bars_count_every_row_once(trials):
     y = np.r_[0, 0, np.random.default_rng(1).integers(trials + 1, size=60)]

@@ -199,3 +199,10 @@ def test_units_and_order_change_no_conclusion(seed, x_power, y_power, order):
         return bc.linear_regression(formula, data, prior, draws=4).log_marginal_likelihood + 15 * np.log(y_unit)
 
     assert evidence(formula, changed, x_unit, y_unit) == pytest.approx(evidence("y ~ .", data, 1, 1), abs=1e-6)
+
+
+@pytest.mark.parametrize(("column", "sources"), [("1 - a", "'a' and the intercept, so"), ("3 * a", "'a', so")])
+def test_a_redundant_column_is_traced_to_the_intercept_only_if_it_needs_one(column, sources):
+    data = pd.DataFrame({"a": [0, 1, 1, 0, 1], "y": [1, 4, 2, 3, 6]}).eval(f"b = {column}")
+    with pytest.raises(ValueError, match=f"'b' is a linear combination of {sources}"):
+        bc.least_squares("y ~ a + b", data)
