@@ -149,15 +149,18 @@ class RegressionPosterior(Posterior):
     ) -> pd.DataFrame:
         """For each new row: the mean response, its interval, and the wider one for a new observation."""
         frame = as_frame(new, "new")
-        generator, parts = self._generator(rng, frame), []
+        generator, parts, order = self._generator(rng, frame), [], np.arange(len(frame))
+        if self.group_draws:  # a group's effects are drawn again for each block, so its rows are kept together
+            largest = max((each.grouping for each in self.group_draws), key=lambda grouping: grouping.count)
+            order = largest.for_rows(frame, new_groups)[0].codes.argsort(kind="stable")
         # Coding new rows is slow, so these blocks are eight times the usual size.
         for at in blocks(max(len(frame), 1), self.coefficients[..., 0].size // 8, "Predicting"):
-            rows = frame.iloc[at]
+            rows = frame.iloc[order[at]]
             linear = self._linear_predictor(rows, new_groups)
             mean, single = self._through(self.family.mean, linear.copy(), rows), self._simulate(linear, rows, generator)
             parts.append([mean.mean(axis=(0, 1)), *interval(mean, probability), *interval(single, probability)])
         columns = ["mean", "mean_low", "mean_high", "new_low", "new_high"]
-        return pd.DataFrame(np.hstack(parts).T, index=frame.index, columns=columns)
+        return pd.DataFrame(np.hstack(parts).T[order.argsort()], index=frame.index, columns=columns)
 
     def log_likelihood(self) -> Array:
         """The log density of each observation under each draw, shaped (chain, draw, row).
