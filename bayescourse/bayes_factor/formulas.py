@@ -127,7 +127,7 @@ def _read(
 def _labels(factor: Factor, frame: pd.DataFrame) -> Any:
     fitted, values = FittedFactor.learn(factor, frame)
     if fitted.levels is not None:
-        return pd.Categorical.from_codes(values, fitted.levels).remove_unused_categories()
+        return fitted.reference_first(values).remove_unused_categories()
     return _numbers(factor, frame, False).astype(bool if fitted.is_truth else float)
 
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import narwhals
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from narwhals.dependencies import is_into_dataframe
 
 from bayescourse.data.levels import as_number, codes_of_known_levels
@@ -31,6 +33,12 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
         if len(set(lengths.values())) > 1 and not all(isinstance(data[key], pd.Series) for key in lengths):
             found = ", ".join(f"{length} in {key!r}" for key, length in lengths.items())
             raise ValueError(f"The columns of {name} differ in length: {found}. Give each one value for every row.")
+        indexes = [values.index for _, values in data.items() if isinstance(values, pd.Series)]
+        if any(each.has_duplicates for each in indexes) and not all(each.equals(indexes[0]) for each in indexes):
+            raise ValueError(
+                f"The columns of {name} have different row labels, some of them repeated, so their rows cannot be "
+                "matched. If they are in the same order, pass each as column.to_numpy()."
+            )
         return as_frame(pd.DataFrame(dict(data), index=None if lengths else [0]))
     raise ValueError(
         f"{name} must be a pandas or Polars DataFrame or a dictionary of columns, found "
@@ -101,8 +109,8 @@ def _drop_incomplete(selected: pd.DataFrame, gaps: dict[str, int], missing: str)
 def _clean(column: Any, name: str, may_be_text: bool) -> Any:
     if isinstance(column, pd.DataFrame):
         raise ValueError(f"{column.shape[1]} columns are called {name!r}. Rename all but one.")
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return _without_padding(column.array.remove_unused_categories())
+    if (labels := declared_labels(column)) is not None:
+        return _without_padding(labels.remove_unused_categories())
     if column.dtype == object:
         column = column.convert_dtypes()
     kind = column.dtype.kind
@@ -122,7 +130,27 @@ def _clean(column: Any, name: str, may_be_text: bool) -> Any:
     text = column.astype("string").str.strip().replace("", pd.NA)
     if not may_be_text:
         _refuse_numbers_as_text(text.dropna(), name)
-    return pd.Categorical(text.astype(object).where(text.notna(), None))
+    return _in_natural_order(pd.Categorical(text.astype(object).where(text.notna(), None)), column)
+
+
+def declared_labels(column: pd.Series) -> pd.Categorical | None:
+    """The column with all its levels, used or not, if it lists them."""
+    if getattr(getattr(column.dtype, "pyarrow_dtype", None), "ordered", False):
+        return pd.Categorical(pa.array(column).to_pandas())
+    return pd.Categorical(column) if column.dtype == "category" else None
+
+
+def _in_natural_order(labels: pd.Categorical, column: pd.Series) -> pd.Categorical:
+    """Put numerals, dates and durations in order of size, where the alphabet would put 10 before 2."""
+    if column.dtype.kind in "mM":
+        sizes = column.groupby(labels.codes).first().loc[0:].to_numpy()
+        return labels.reorder_categories(labels.categories[sizes.argsort()], ordered=True)
+    sizes = np.array(list(takewhile(lambda size: size is not None, map(as_number, labels.categories))), float)
+    return (
+        labels.reorder_categories(labels.categories[sizes.argsort()])
+        if len(sizes) == len(labels.categories)
+        else labels
+    )
 
 
 def as_typed(values: np.ndarray) -> np.ndarray:

@@ -54,6 +54,13 @@ def as_number(value: Any) -> int | float | None:
     return TRUTH_VALUES.get(text)
 
 
+def is_alphabetical(labels: pd.Categorical) -> bool:
+    """Whether three or more labels are in order only by their spelling."""
+    names = labels.categories
+    are_words = names.inferred_type == "string" and any(as_number(name) is None for name in names)
+    return len(names) > 2 and are_words and not labels.ordered and names.is_monotonic_increasing
+
+
 def _in_any_type(value: Any) -> Hashable:
     number = as_number(value)
     if number is None or not np.isfinite(float(number)):

@@ -157,8 +157,9 @@ def _grouping(design: Design, by: tuple[str, ...], sets: list[tuple[Varying, Arr
 
 
 def _spline(design: Design, left: str, columns: tuple[str, ...], predictor: str, knots: int) -> Spline:
-    factors = parse_formula(f"{left}~{predictor}", columns).factors
-    term = design.terms.get(factors[0].label) if len(factors) == 1 else None
+    parsed = parse_formula(f"{left}~{predictor}", columns)
+    factors = parsed.factors
+    term = design.terms.get(factors[0].label) if len(factors) == 1 and parsed.has_intercept else None
     if term is None or len(term.columns) != 1 or design.coding.factors[factors[0]].levels is not None:
         raise ValueError(f"s({predictor}) needs one numeric predictor. For arithmetic, put it inside I().")
     return Spline.of(f"s({factors[0].label})", term.columns[0], design.X[:, term.columns[0]], knots)

@@ -69,6 +69,15 @@ class FittedFactor:
             fitted = replace(fitted, probes=(used.iloc[rows].copy(), values[rows]))
         return fitted, values
 
+    def reference_first(self, codes: Array) -> pd.Categorical:
+        """The labels with these codes. A level that was named as the reference becomes the earliest."""
+        labels = pd.Categorical.from_codes(codes, self.levels)
+        if not hasattr(self.contrasts, "base") or len(labels.categories) < 2:
+            return labels
+        return labels.reorder_categories(
+            labels.categories[self._contrast_matrix.to_numpy().any(axis=1).argsort(kind="stable")]
+        )
+
     def values(self, frame: pd.DataFrame) -> Array:
         """The values for new rows."""
         found = _tidy(self.factor.evaluate(frame, self.state), self.factor, frame.index)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescourse.data.levels import match_levels
+from bayescourse.data.levels import is_alphabetical, match_levels
 from bayescourse.data.validation import quoted
 
 CONTRASTS = {"Treatment", "Sum", "Helmert", "Diff", "Poly"}
@@ -35,11 +35,14 @@ FROM_R = {
     **dict.fromkeys(["mean", "sd", "median"], _SUMMARY),
     **dict.fromkeys(["cbind", "trials"], "Put the successes alone on the left, and pass the totals as trials= to glm."),
     **dict.fromkeys(["as.numeric", "as.integer"], "Convert the column in the table, with pandas.to_numeric."),
-    "Surv": "Put the time alone on the left, and call glm with family='weibull' and censored='column'.",
+    "Surv": "Put the time alone on the left, and call glm with family='weibull' and censored='waiting'. That column is "
+    "the opposite of R's status, and true where there was no event: data['waiting'] = data['status'] == 0, or == 1 if "
+    "events are coded 2.",
     "s": "Only glm and multilevel take it, and only as a term of its own: s(x) + g. For a curve in each group, fit "
     "the groups apart, or write g * cr(x, df=4, constraints='center').",
     "relevel": "To choose the reference level, write C(x, Treatment('level')).",
-    "offset": "For an offset, pass exposure= to glm, as the exposure itself and not its logarithm.",
+    "offset": "For counts, pass exposure= to glm, as the exposure itself and not its logarithm. For a measurement, "
+    "write y - w on the left or, in a family on the log scale, y / exposure. Other families take no offset.",
     "ifelse": "Write np.where(condition, a, b).",
     "pmin": "Write np.minimum(a, b).",
     "pmax": "Write np.maximum(a, b).",
@@ -60,13 +63,23 @@ class Categorised:
 
 def categorise(values: Any, contrasts: Any = None, *, levels: Sequence[Any] | None = None) -> Categorised:
     """``C()`` in a formula."""
-    labels = pd.Categorical(values.labels if isinstance(values, Categorised) else values)
+    if isinstance(values, Categorised):
+        values = values.labels
+    elif getattr(values, "dtype", None) == "category":
+        values = pd.Categorical(values).remove_unused_categories()  # recoding can empty a level
+    labels = pd.Categorical(values)
     found = labels.categories
     if found.dtype.kind == "f" and getattr(values, "dtype", None) != "category" and (found % 1 == 0).all():
         labels = labels.rename_categories([int(level) for level in found])
     if levels is not None:
         labels = _with_levels(labels, levels)
-    return Categorised(labels, _as_contrasts(contrasts))
+    contrasts = _as_contrasts(contrasts)
+    if levels is None and isinstance(contrasts, namespace()["Poly"]) and is_alphabetical(labels):
+        raise ValueError(
+            f"Poly fits a trend, and the labels have no stated order. Add levels={list(labels.categories)}, from the "
+            "lowest to the highest, or make the column an ordered pandas category."
+        )
+    return Categorised(labels, contrasts)
 
 
 def _with_levels(labels: pd.Categorical, levels: Sequence[Any]) -> pd.Categorical:

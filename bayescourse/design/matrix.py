@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array, Missing
-from bayescourse.data.columns import as_frame, select_columns
+from bayescourse.data.columns import as_frame, declared_labels, select_columns
+from bayescourse.data.levels import match_levels
 from bayescourse.data.validation import quoted
 from bayescourse.design.blocks import Block, Grouping, Spline
 from bayescourse.design.coding import Coding, FittedFactor
@@ -142,7 +143,7 @@ def build_design(
     if not (names or parsed.has_intercept):
         raise ValueError(f"{formula!r} has no coefficient. For a mean alone, write 'y ~ 1'.")
     if response == "ordered":
-        name, (y, categories) = parsed.response.label, _code_ordered(parsed.response, frame)
+        name, (y, categories) = parsed.response.label, _code_ordered(parsed.response, frame, table)
     else:
         (name, y), categories = code_response(parsed.response, frame, response == "binary"), ()
     extra = {column: frame[column].copy() for column in (*also, *(name for each in needed for name in each.predictors))}
@@ -173,7 +174,8 @@ def code_response(factor: Factor, frame: pd.DataFrame, may_be_binary: bool = Fal
             raise ValueError(f"The response {name} gives {fitted.width} columns, and must give one.")
         return name, values[:, 0].copy()
     if may_be_binary and len(levels) == 2:
-        return f"{name} = {levels[1]}", values.astype(float)
+        outcomes = fitted.reference_first(values)
+        return f"{name} = {outcomes.categories[1]}", outcomes.codes.astype(float)
     if may_be_binary:
         raise ValueError(
             f"The response {name!r} must have two labels, found {quoted(levels, 5)}. Recode it as 0 and 1 or, if "
@@ -185,7 +187,7 @@ def code_response(factor: Factor, frame: pd.DataFrame, may_be_binary: bool = Fal
     )
 
 
-def _code_ordered(factor: Factor, frame: pd.DataFrame) -> tuple[Array, tuple[str, ...]]:
+def _code_ordered(factor: Factor, frame: pd.DataFrame, table: pd.DataFrame) -> tuple[Array, tuple[str, ...]]:
     """Numbers stay as they are. Labels must have been given an order, since the alphabet's is seldom the right one."""
     fitted, codes = FittedFactor.learn(factor, frame)
     if fitted.levels is None:
@@ -201,7 +203,10 @@ def _code_ordered(factor: Factor, frame: pd.DataFrame) -> tuple[Array, tuple[str
             f"The labels of {factor.label!r} have no stated order. Write C({factor.columns[0]}, levels={list(labels)}) "
             "as the response, with the labels from lowest to highest, or make the column an ordered pandas category."
         )
-    return seen.searchsorted(codes) + 1.0, tuple(map(str, labels))
+    # A step of the scale that nobody chose still counts in the scores of those above it.
+    declared = declared_labels(table[factor.label]) if factor.code is None else None
+    places = codes if declared is None else match_levels(fitted.levels, declared.categories)[codes]
+    return places + 1.0, tuple(map(str, labels))
 
 
 def _require_level_for_false(formula: Formula, coding: Coding, X: Array) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from bayescourse.integrate.density import Density
 from bayescourse.integrate.newton import ImproperError, NoModeError, climb_to_peak, rounded_direction
 from bayescourse.integrate.spike import find_spike
-from bayescourse.integrate.widths import axis_widths
+from bayescourse.integrate.widths import axis_widths, first_strides
 from bayescourse.warning import PriorWarning, warn
 
 DEEP = 15.0  # a fall in log density that leaves the peak behind
@@ -48,7 +48,7 @@ def _explain(density: Density, start: np.ndarray, error: NoModeError | ImproperE
     spike = find_spike(density, start, error.best)
     if spike is None:
         if isinstance(error, NoModeError):
-            _search_tails(density, error.best, np.diag(axis_widths(density, error.best)))
+            _search_tails(density, error.best, np.diag(first_strides(density, error.best)))
         return error
     if spike.holds_endless_mass():
         return EndlessSpikeError((spike.tip - start) * (np.arange(len(start)) == spike.axis), spike.tip)

@@ -70,8 +70,8 @@ def climb_to_peak(density: Density, point: np.ndarray) -> tuple[np.ndarray, np.n
             break
     raise NoModeError(
         f"log_density has no smooth peak near {point}: its highest point is on an edge of the support, "
-        "at a corner or on a flat stretch, or it rises for ever. Work with the log or logit of a bounded "
-        "parameter and check that the posterior is proper, or use bc.grid or bc.metropolis.",
+        "at a corner, on a sharply curved ridge or on a flat stretch, or it rises for ever. Work with the log or "
+        "logit of a bounded parameter and check that the posterior is proper, or use bc.grid or bc.metropolis.",
         point,
     )
 

@@ -29,7 +29,7 @@ def plot_effect(fit: Any, of: str, by: Names, at: Mapping[str, Any] | None, prob
     y, nearest = _observed(fit, rng), _nearest_setting(scenarios, settings)
     shown = rng.random(len(y)) < MOST_POINTS / len(y)
     for k, (setting, colour, dash, marker) in enumerate(zip(settings, cycle(PALETTE), cycle(DASHES), cycle(MARKERS))):
-        draws = np.hstack([average(scenarios.rows(setting | {of: each}))[0] for each in progress(values, "Drawing")])
+        draws = np.hstack([average(scenarios.rows(setting | {of: each})) for each in progress(values, "Drawing")])
         middle, (low, high) = np.median(draws, axis=0), interval(draws[None], probability)
         label = as_text(scenarios.label(setting))
         if is_curve:

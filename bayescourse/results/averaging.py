@@ -13,7 +13,7 @@ from bayescourse.families import Given
 from bayescourse.results.blocks import blocks, pooled
 
 MOST_EXACT_ROWS = 1000
-BIN_WIDTH = 0.1  # on the scale of the link
+BIN_WIDTH, STEP = 0.1, 1e-4  # on the scale of the link
 # Points of a standard normal. A large sd needs many, and needs them close near the middle.
 FEW_NODES, FEW_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
 NODES = 0.3 * np.sinh(np.linspace(-4, 4, 101))
@@ -45,15 +45,26 @@ class Averager:
         self.parameters = {name: values[draws] for name, values in fit.parameters.items()}
         self.weights = np.ones(len(fit.observed)) if fit.trials is None else fit.trials
 
-    def __call__(self, *tables: pd.DataFrame) -> list[Array]:
-        """Each table's average, with a row for each draw. All are pooled like the first, so they subtract well."""
-        columns = [self._columns(table) for table in tables]
+    def __call__(self, table: pd.DataFrame) -> Array:
+        """The table's average, with a row for each draw."""
+        X, *varying = self.columns(table)
         if self.function is None:
-            return [self.coefficients @ np.average(X, axis=0, weights=self.weights)[:, None] for X, *_ in columns]
-        members = self._pools(*columns[0])
-        return [self._average(members, *each) for each in columns]
+            return self.coefficients @ np.average(X, axis=0, weights=self.weights)[:, None]
+        return self._average(self._pools(X, *varying), X, *varying)
 
-    def _columns(self, table: pd.DataFrame) -> list[Array]:
+    def slope(self, table: pd.DataFrame, rates: list[Array]) -> Array:
+        """How fast that average changes, if the table's ``columns`` change at these rates."""
+        if self.function is None:
+            return self.coefficients @ np.average(rates[0], axis=0, weights=self.weights)[:, None]
+        columns = self.columns(table)
+        loadings = [self.coefficients[:: 1 + len(self.coefficients) // 20].T, *(root[0] for root in self.roots)]
+        step = STEP / (max(np.abs(rate @ each).max() for rate, each in zip(rates, loadings, strict=True)) or 1)
+        below, above = ([each + way * rate for each, rate in zip(columns, rates, strict=True)] for way in (-step, step))
+        pools = self._pools(*below)  # the same for both, so that they subtract well
+        return (self._average(pools, *above) - self._average(pools, *below)) / (2 * step)
+
+    def columns(self, table: pd.DataFrame) -> list[Array]:
+        """What multiplies the coefficients, and then each grouping's effects."""
         X = self.design.code(table)
         bends = [replace(spline, x=X[:, spline.column]).basis() for spline in self.design.splines]
         varying = [grouping.predictors(table) for grouping in self.design.groupings]

@@ -30,7 +30,9 @@ def modelled_outcome(design: Design, table: pd.DataFrame) -> str:
                 f"The coefficients are for the log odds that {name} is {label!r}. To model the other outcome, write "
                 f"I({column} != {value!r}) as the response."
             )
-    return f"The coefficients are for the log odds that {design.response} is 1 (true)."
+    expression, bracket, label = design.response.partition(") = ")
+    outcome = f"{expression}) is {label!r}" if bracket else f"{design.response} is 1 (true)"
+    return f"The coefficients are for the log odds that {outcome}."
 
 
 def two_valued_response(design: Design) -> str | None:

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from bayescourse.aliases import Array
@@ -19,7 +20,7 @@ from bayescourse.results.scenarios import Names, Scenarios, listed
 
 KINDS = {"difference": "Differences in", "ratio": "Ratios of", "odds_ratio": "Odds ratios for"}
 BEYOND_FOLLOW_UP = "A mean of censored times reaches beyond the follow-up, and so rests on the family's tail."
-STEP = 1e-5  # a share of the predictor's range
+STEP = 1e-9  # a share of the predictor's range
 
 
 class Effect(Posterior):
@@ -70,7 +71,7 @@ def _named(rows: list[tuple[list[str], Array]], endings: list[str]) -> dict[str,
 
 def means(fit: Any, of: Names, by: Names, at: Mapping[str, Any] | None, score: bool) -> Effect:
     scenarios, (average, endings, what) = Scenarios(fit.design, listed(of) + listed(by), at), averager(fit, score)
-    rows = [([scenarios.label(each)], average(scenarios.rows(each))[0]) for each in progress(list(scenarios), "Means")]
+    rows = [([scenarios.label(each)], average(scenarios.rows(each))) for each in progress(list(scenarios), "Means")]
     return Effect(fit, scenarios, _named(rows, endings), f"Adjusted estimates of {what}", None)
 
 
@@ -87,7 +88,7 @@ def contrast(fit: Any, of: str, by: Names, kind: Any, at: Mapping[str, Any] | No
         raise ValueError("Only probabilities have odds. For this response, use kind='difference' or 'ratio'.")
     rows = []
     for setting in progress(list(scenarios), "Contrasts"):
-        cells = np.array([average(scenarios.rows(setting | {of: level}))[0] for level in levels])
+        cells = np.array([average(scenarios.rows(setting | {of: level})) for level in levels])
         found = (
             _pairs(cells, labels, kind)
             if weights is None
@@ -113,6 +114,8 @@ def _pairs(cells: Array, labels: list[str], kind: str) -> dict[str, Array]:
 
 def _weights(kind: Any, levels: list[Any], labels: list[str]) -> dict[str, Array]:
     """Each custom contrast's name, and its weight for each level."""
+    if isinstance(kind, pd.Series) and not kind.index.equals(pd.RangeIndex(len(kind))):
+        kind = kind.to_dict()
     if isinstance(kind, Mapping) and kind and all(np.iterable(each) for each in kind.values()):
         return {str(name): next(iter(_weights(each, levels, labels).values())) for name, each in kind.items()}
     if isinstance(kind, Mapping):
@@ -129,15 +132,29 @@ def slope(fit: Any, of: str, by: Names, at: Mapping[str, Any] | None, score: boo
         raise ValueError(f"A slope is for one predictor, found {of!r}. Put any others in by=.")
     by = listed(by) + [of] * (of in (at or {}) and of not in listed(by))
     scenarios, (average, endings, what) = Scenarios(fit.design, by, at), averager(fit, score)
-    if not Scenarios(fit.design, [of], None).is_number(of):
-        raise ValueError(f"The model takes {of!r} as categories, which have no slope. Use .contrast({of!r}).")
-    rows, fitted = [], scenarios.table[of]
+    rows, fitted = [], Scenarios(fit.design, [of], None)
+    if not (fitted.is_number(of) and any(map(np.any, _rates(average, fitted.table, of, fitted.table[of])))):
+        raise ValueError(f"The model takes {of!r} as categories or steps, which have no slope. Use .contrast({of!r}).")
     for setting in progress(list(scenarios), "Slopes"):
-        table, step = scenarios.rows(setting), STEP * (np.ptp(fitted) or 1.0)
-        # Staying inside the data keeps clear of a logarithm's zero and a B-spline's end.
-        low = np.clip(
-            table[of] - step / 2, min(fitted.min(), table[of].min()), max(fitted.max(), table[of].max()) - step
-        )
-        below, above = average(table.assign(**{of: low}), table.assign(**{of: low + step}))
-        rows.append(([f"slope of {of}", scenarios.label(setting)], (above - below) / step))
+        table = scenarios.rows(setting)
+        rates = _rates(average, table, of, fitted.table[of])
+        rows.append(([f"slope of {of}", scenarios.label(setting)], average.slope(table, rates)))
     return Effect(fit, scenarios, _named(rows, endings), f"Average changes per unit of {of} in {what}", 0.0)
+
+
+def _rates(average: Averager, table: pd.DataFrame, of: str, fitted: pd.Series) -> list[Array]:
+    """How fast each row's columns change with the predictor.
+
+    They are measured just to either side of the row, so that a jump there, as in ``age >= 65``, is not counted.
+    """
+    x = table[of].to_numpy()
+    step = STEP * np.maximum(np.ptp(fitted) or 1.0, np.abs(x) / 100)  # far from zero, rounding needs a longer one
+
+    def beside(way: Array) -> list[Array]:
+        near, far = x + way * step, x + 2 * way * step
+        ends = (average.columns(table.assign(**{of: each})) for each in (near, far))
+        return [(second - first) / (far - near)[:, None] for first, second in zip(*ends, strict=True)]
+
+    # Staying inside the data keeps clear of a logarithm's zero and a B-spline's end.
+    left, right = np.where(x - 2 * step < fitted.min(), 1, -1), np.where(x + 2 * step > fitted.max(), -1, 1)
+    return [(one + other) / 2 for one, other in zip(beside(left), beside(right), strict=True)]

@@ -48,8 +48,10 @@ class Scenarios:
 
     def is_number(self, name: str) -> bool:
         """Whether the model takes this predictor as a quantity, which can have a slope."""
-        is_quantity = all(each.levels is None and not each.is_truth for each in self._factors_of(name))
-        return is_quantity and self.table[name].dtype.kind == "f"
+        column, factors = self.table[name], self._factors_of(name)
+        has_levels = any(each.levels is not None and set(each.levels) == set(column) for each in factors)
+        is_quantity = any(each.levels is None and not each.is_truth for each in factors)
+        return is_quantity and column.dtype.kind == "f" and not has_levels
 
     def _values_of(self, name: str) -> list[Any]:
         """Those given; every level; every value of a number with few; or else its mean, and one sd to each side."""

@@ -13,7 +13,7 @@ from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_numbers, as_positive, whole_number
 from bayescourse.integrate.density import Density, DensityPosterior, LogDensity, density_and_start, parameter_names
 from bayescourse.integrate.mode import NON_CENTRED
-from bayescourse.integrate.widths import axis_widths
+from bayescourse.integrate.widths import axis_widths, first_strides
 from bayescourse.results.diagnostics import ESS_LIMIT, ConvergenceWarning, ess
 from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
 from bayescourse.samplers.chains import count_chains
@@ -95,7 +95,7 @@ def metropolis(
         sampler = Chains(density, first_proposal(density, point), chains, generator)
         tune(sampler)
     else:
-        sampler = Chains(density, TProposal(point, np.diag(axis_widths(density, point)), 4), chains, generator)
+        sampler = Chains(density, TProposal(point, np.diag(first_strides(density, point)), 4), chains, generator)
         sampler.walk, sampler.jump_share = Walk(walk), 0.0
     points = density.as_given(sample(sampler, draws, warmup, persist=step is None, rows=rows))
     model = "Metropolis-Hastings with tuned proposals" if step is None else "Random-walk Metropolis"

@@ -8,7 +8,7 @@ import numpy as np
 from bayescourse.aliases import Array
 from bayescourse.integrate.density import Density
 from bayescourse.integrate.mode import ImproperError, find_mode
-from bayescourse.integrate.widths import axis_widths
+from bayescourse.integrate.widths import first_strides
 from bayescourse.progress import progress
 from bayescourse.samplers.chains import run_chains
 from bayescourse.samplers.metropolis import Walk
@@ -29,7 +29,7 @@ def first_proposal(density: Density, start: Array) -> TProposal:
     except ImproperError:
         raise
     except ValueError:
-        centre, root = start, np.diag(axis_widths(density, start))
+        centre, root = start, np.diag(first_strides(density, start))
     # In many dimensions a heavy-tailed proposal seldom lands at the posterior's distance from the centre.
     return TProposal(centre, root, df=3 + len(start))
 

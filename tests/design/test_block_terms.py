@@ -296,3 +296,9 @@ def test_a_fitted_row_predicts_the_same_in_any_type(rich_fit, data):
     new = TABLE.astype({name: data.draw(st.sampled_from(each)) for name, each in types.items()}).iloc[rows]
     found = rich_fit.predict_mean(data.draw(st.sampled_from(CONTAINERS))(new))
     assert_allclose(found, rich_fit.predict_mean()[..., rows], atol=1e-9)
+
+
+@pytest.mark.parametrize("inside", ["x - 1", "log(x) - 1", "x + 0"])
+def test_arithmetic_in_a_spline_cannot_remove_the_intercept(inside):
+    with pytest.raises(ValueError, match=r"put it inside I\(\)"):
+        bc.multilevel(f"y ~ s({inside})", {"x": np.arange(1, 21), "y": np.sin(np.arange(20))})

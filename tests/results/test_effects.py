@@ -216,3 +216,26 @@ def test_prior_sensitivity_against_the_normal_formula():
         assert table.loc[name, "50%"] == pytest.approx(-3.7 * variance / (variance + 1.93**2), abs=0.1 + 4 * 0.024)
     with pytest.raises(ValueError, match="must come from"):
         bc.prior_sensitivity(bc.ridge("len ~ supp", TEETH), "sigma")
+
+
+@pytest.mark.parametrize("family", ["normal", "poisson"])
+@pytest.mark.parametrize("jump", ["I(x >= 65)", "np.where(x > 65, 1, 0)", "I(x == 55)", "I(x // 5)", "C(x >= 75)"])
+def test_a_slope_leaves_out_a_jump(jump, family):
+    x = np.repeat(np.arange(55, 76), 5)
+    data = pd.DataFrame({"x": x, "y": np.random.default_rng(1).poisson(np.exp(x / 30))})
+    fit = bc.glm(f"y ~ x + {jump}", data, family, draws=2000, rng=1)
+    expected = fit["x"] * (fit.predict_mean().mean(axis=-1) if family == "poisson" else 1)
+    assert_allclose(fit.slope("x")["slope of x"], expected, rtol=1e-4)
+    with pytest.raises(ValueError, match="no slope"):
+        bc.linear_regression(f"y ~ {jump}", data, rng=1).slope("x")
+
+
+def test_a_slope_holds_over_many_powers_of_ten():
+    x = np.repeat(10.0 ** np.arange(-3, 4), 10)
+    fit = bc.linear_regression("y ~ log(x)", {"x": x, "y": np.random.default_rng(1).normal(np.log(x))}, rng=1)
+    assert_allclose(fit.slope("x")["slope of x"], fit["log(x)"] * np.mean(1 / x), rtol=2e-3)
+
+
+def test_weights_in_a_series_go_by_their_labels(cells):
+    weights = {2: 1, 0.5: -1, 1: 0}
+    assert cells.contrast("dose", kind=pd.Series(weights)).keys() == ["-1 × dose=0.5 +1 × dose=2"]

@@ -154,3 +154,15 @@ def test_an_edge_of_the_support_is_no_narrow_part(wall):
 
     fit = bc.grid(triangle, [(0, 1)] * 2, batch=True, draws=4)
     assert fit.log_marginal_likelihood == pytest.approx(np.log(0.77 / 2), abs=0.002)
+
+
+@pytest.mark.parametrize("start", [1, 10, 10.5, 20, 39])
+@pytest.mark.parametrize("origin", [0, 10])
+def test_a_change_point_is_sampled_from_the_edge_of_a_step(start, origin):
+    y = np.random.default_rng(0).normal(size=40) + (np.arange(40) >= 20)
+    heights = np.array([-np.sum((y - (np.arange(40) >= k)) ** 2) / 2 for k in range(40)])
+    fit = bc.metropolis(
+        lambda t: heights[int(t + origin)] if 1 <= t + origin < 40 else -np.inf, start - origin, names=["t"], rng=1
+    )
+    expected = np.average(np.arange(1.5, 40), weights=np.exp(heights[1:]))
+    assert fit["t"].mean() + origin == pytest.approx(expected, abs=4 * bc.diagnostics.mcse(fit["t"]))

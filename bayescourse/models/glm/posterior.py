@@ -160,7 +160,10 @@ class GlmPosterior(GroupedPosterior):
         return GlmPosterior(self._model, next(shaped), next(shaped), rng, None)
 
     def _captions(self) -> list[str]:
-        censored = [f"{self.censored.sum():,} rows are censored."] if self.censored.any() else []
+        count, total = int(self.censored.sum()), len(self.observed)
+        censored = [f"{count:,} rows are censored, with the event still to come, and {total - count:,} had it."] * (
+            count > 0
+        )
         scores = zip(self.design.categories, np.unique(self.observed), strict=False)
         coded = ", ".join(f"{label} as {score:g}" for label, score in scores if as_number(label) != score)
         return [

@@ -1,0 +1,72 @@
+"""Levels come in the order that their type, or the formula, gives them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import bayescourse as bc
+
+DAYS = pd.Series(np.repeat([1, 2, 7, 14, 28], 10))
+WORDS = ["none", "low", "mid", "high", "max"]
+RATED = pd.Series(pd.Categorical(np.repeat(WORDS, 10), WORDS, ordered=True))
+Y = np.repeat([1.0, 2, 3, 4, 5], 10) + np.tile([-0.1, 0.1], 25)
+
+
+def in_arrow(column):
+    return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(column)))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        DAYS.astype(str),
+        (DAYS - 10).astype(str),
+        pd.to_timedelta(DAYS, unit="D"),
+        in_arrow(pd.to_timedelta(DAYS, unit="D")),
+        pd.Timestamp("2020-01-01") + pd.to_timedelta(DAYS, unit="D"),
+        RATED,
+        in_arrow(RATED),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_a_straight_trend_is_straight_in_any_type(column):
+    data = pd.DataFrame({"y": Y, "w": column})[::-1]
+    found = bc.least_squares("y ~ C(w, Poly)", data).summary().iloc[:, 0]
+    assert found.to_numpy() == pytest.approx([3, np.sqrt(10), 0, 0, 0], abs=1e-9)
+
+
+def test_a_trend_over_the_alphabet_is_refused_with_the_spelling_that_works():
+    data = {"y": Y, "w": RATED.astype(str)}
+    with pytest.raises(ValueError, match="Add levels="):
+        bc.least_squares("y ~ C(w, Poly)", data)
+    assert bc.least_squares(f"y ~ C(w, Poly, levels={WORDS})", data).summary().iloc[1, 0] == pytest.approx(np.sqrt(10))
+
+
+@pytest.mark.parametrize(
+    ("response", "convert"), [("q", pd.Series), ("q", in_arrow), (f"C(q, levels={WORDS})", lambda q: q.astype(str))]
+)
+def test_a_rating_that_nobody_chose_still_counts_in_the_scores(response, convert):
+    answers = RATED[RATED.isin(["none", "high", "max"])].reset_index(drop=True)
+    fit = bc.glm(f"{response} ~ 1", {"q": convert(answers)}, "ordinal", draws=2000, rng=1)
+    assert fit.observed.tolist() == [1] * 10 + [4] * 10 + [5] * 10
+    assert "none as 1, high as 4, max as 5" in repr(fit)
+
+
+def test_the_reference_of_a_response_or_a_test_can_be_named():
+    teeth = bc.datasets.load("tooth_growth")
+    fit = bc.glm("C(supp, Treatment('VC')) ~ len", teeth, draws=2000, rng=1)
+    assert np.array_equal(fit.observed, teeth["supp"] == "OJ") and "is 'OJ'" in repr(fit)
+    named = bc.bayes_factor.ttest("len ~ C(supp, Treatment('VC'))", teeth, alternative="greater")
+    juice, acid = (teeth["len"][teeth["supp"] == each] for each in ("OJ", "VC"))
+    assert named.bf10 == pytest.approx(bc.bayes_factor.ttest(juice, acid, alternative="greater").bf10)
+
+
+def test_levels_can_be_merged():
+    fit = bc.least_squares("y ~ w.replace({'high': 'max', 'low': 'mid'})", {"y": Y, "w": RATED.astype(str)})
+    assert fit.summary().iloc[:, 0].to_numpy() == pytest.approx([4.5, -2, -3.5])
+
+
+def test_columns_whose_repeated_row_labels_differ_are_refused():
+    with pytest.raises(ValueError, match="different row labels"):
+        bc.least_squares("y ~ w", {"y": pd.Series(Y, DAYS), "w": DAYS})
