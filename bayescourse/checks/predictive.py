@@ -182,6 +182,8 @@ def _groups(fit: Any, by: Any, has_statistic: bool) -> tuple[str, dict[Any, Arra
     count, rows = len(fit.observed), getattr(fit, "rows", None)
     if isinstance(by, str):
         table = fit.design.table() if hasattr(fit, "design") else pd.DataFrame()
+        for each in fit.design.groupings if hasattr(fit, "design") else ():
+            table[each.name] = table.get(each.name, each.labels[each.codes])
         if by not in table:
             known = suggestion(by, table) if len(table.columns) else "It has none."
             raise ValueError(f"by={by!r} is not a predictor of the fit. {known} Or pass a column itself: data[{by!r}].")

@@ -29,6 +29,8 @@ class Continuous(Family):
 
 
 class Positive(Continuous):
+    has_log_link = True
+
     def link(self, y: Array, given: Given) -> Array:
         return np.log(y)
 
@@ -156,7 +158,7 @@ class Gamma(Positive):
         return np.exp(linear)
 
     def simulate(self, linear: Array, given: Given, rng: np.random.Generator) -> Array:
-        return np.exp(linear) * rng.standard_gamma(given["shape"], linear.shape) / given["shape"]
+        return np.exp(linear + np.log(rng.standard_gamma(given["shape"], linear.shape) / given["shape"]))
 
     def scale_priors(self, y: Array) -> dict[str, ScalePrior]:
         return {"1 / sqrt(shape)": HalfCauchy(1.0)}
@@ -188,7 +190,7 @@ class Weibull(Positive):
         return np.exp(linear + special.gammaln(1 + 1 / given["shape"]))
 
     def simulate(self, linear: Array, given: Given, rng: np.random.Generator) -> Array:
-        return np.exp(linear) * rng.weibull(given["shape"], linear.shape)
+        return np.exp(linear + np.log(rng.standard_exponential(linear.shape)) / given["shape"])
 
     def scale_priors(self, y: Array) -> dict[str, ScalePrior]:
         return {"1 / shape": HalfCauchy(1.0)}

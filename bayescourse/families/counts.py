@@ -63,7 +63,7 @@ class Poisson(Family):
 
     title = "Poisson regression"
     ratio = "rate ratio"
-    discrete = True
+    discrete = has_log_link = True
     size = "exposure"
 
     def kernel(self, y: Array, linear: Array, given: Given) -> Array:

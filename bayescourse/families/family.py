@@ -24,7 +24,7 @@ class Family:
     discrete = False
     size: str | None = None
     """``"trials"`` or ``"exposure"``, if each row has one."""
-    has_identity_link = False
+    has_identity_link = has_log_link = False
     has_odds = False
     """Whether the mean of one trial is a probability."""
     is_normal = False

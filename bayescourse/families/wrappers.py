@@ -16,7 +16,7 @@ class Wrapper(Family):
 
     def __init__(self, base: Family, kind: str) -> None:
         self.base, self.title, self.discrete, self.size = base, f"{base.title}, {kind}", base.discrete, base.size
-        self.ratio = base.ratio
+        self.ratio, self.has_log_link = base.ratio, base.has_log_link
 
     def precision(self, given: Given) -> Any:
         return self.base.precision(given)

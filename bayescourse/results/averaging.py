@@ -14,16 +14,17 @@ from bayescourse.results.blocks import blocks, pooled
 
 MOST_EXACT_ROWS = 1000
 BIN_WIDTH, STEP = 0.1, 1e-4  # on the scale of the link
+LARGEST_SHIFT = 300  # so that a wild draw of an sd gives a huge mean, and not an infinite one
 # Points of a standard normal. A large sd needs many, and needs them close near the middle.
 FEW_NODES, FEW_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
 NODES = 0.3 * np.sinh(np.linspace(-4, 4, 101))
 WEIGHTS = np.exp(-(NODES**2) / 2) * np.hypot(0.3, NODES)
 
 
-def over_normal(function: Callable[[Array], Array], linear: Array, sd: Array) -> Array:
+def over_normal(function: Callable[[Array], Array], linear: Array, sd: Array, is_exponential: bool) -> Array:
     """The mean of ``function(linear + sd * z)`` for a standard normal z."""
-    if not sd.any():
-        return function(linear)
+    if is_exponential or not sd.any():
+        return function(linear + np.minimum(sd**2 / 2, LARGEST_SHIFT))
     nodes, weights = (FEW_NODES, FEW_WEIGHTS) if sd.max() < 1 else (NODES, WEIGHTS)
     with np.errstate(over="ignore"):
         total = sum(weight * function(linear + node * sd) for node, weight in zip(nodes, weights, strict=True))
@@ -39,7 +40,7 @@ class Averager:
 
     def __init__(self, fit: Any, function: Callable[[Array, Given], Array] | None, draws: slice = slice(None)) -> None:
         """With no ``function``, the mean is the linear predictor itself."""
-        self.design, self.function = fit.design, function
+        self.design, self.function, self.is_exponential = fit.design, function, fit.family.has_log_link
         self.coefficients = np.hstack([pooled(fit.coefficients), *fit.bends])[draws]
         self.roots = [each.root[draws] for each in fit.group_draws]
         self.parameters = {name: values[draws] for name, values in fit.parameters.items()}
@@ -84,17 +85,21 @@ class Averager:
         return [rows for rows in pools if self.weights[rows].any()]
 
     def _average(self, pools: list[Array], X: Array, *varying: Array) -> Array:
-        require_memory(2 * len(pools) * len(self.coefficients), "This average")
+        require_memory((3 + len(varying)) * len(pools) * len(self.coefficients), "This average")
+        roots = [self.coefficients[..., None], *self.roots]
         linear, variance = np.zeros((2, len(pools), len(self.coefficients)))
+        known: dict[tuple[int, bytes], Array] = {}  # many pools have the same varying predictors
         for j, rows in enumerate(pools):
             shares = self.weights[rows] / self.weights[rows].sum()
             centre = X[rows[0]] + shares @ (X[rows] - X[rows[0]])
             linear[j] = self.coefficients @ centre
-            scatters = [(X[rows] - centre, self.coefficients[..., None])]
-            for columns, root in scatters + [(Z[rows], root) for Z, root in zip(varying, self.roots, strict=True)]:
-                if columns.any():
-                    reduced = np.linalg.qr(np.sqrt(shares)[:, None] * columns, mode="r")
-                    variance[j] += np.sum(np.tensordot(reduced, root, (1, 1)) ** 2, axis=(0, 2))
+            scatters = zip([X[rows] - centre, *(Z[rows] for Z in varying)], roots, strict=True)
+            for k, (columns, root) in enumerate(scatters):
+                weighted = np.sqrt(shares)[:, None] * columns
+                if (key := (k, weighted.tobytes())) not in known:
+                    reduced = np.linalg.qr(weighted, mode="r")
+                    known[key] = np.sum(np.tensordot(reduced, root, (1, 1)) ** 2, axis=(0, 2))
+                variance[j] += known[key]
         shares = np.array([self.weights[rows].sum() for rows in pools]) / self.weights.sum()
         return np.concatenate(
             [
@@ -109,4 +114,5 @@ class Averager:
             {"trials": 1.0} | {name: values[at] for name, values in self.parameters.items()},
         )
         assert function is not None
-        return over_normal(lambda each: shares @ np.atleast_3d(function(each, given)), linear, np.sqrt(variance))
+        sd = np.sqrt(variance)
+        return over_normal(lambda each: shares @ np.atleast_3d(function(each, given)), linear, sd, self.is_exponential)

@@ -15,12 +15,19 @@ from bayescourse.families.ordinal import Ordinal
 from bayescourse.progress import progress
 from bayescourse.results import report
 from bayescourse.results.averaging import Averager
-from bayescourse.results.posterior import Posterior
+from bayescourse.results.posterior import Posterior, interval
 from bayescourse.results.scenarios import Names, Scenarios, listed
 
 KINDS = {"difference": "Differences in", "ratio": "Ratios of", "odds_ratio": "Odds ratios for"}
 BEYOND_FOLLOW_UP = "A mean of censored times reaches beyond the follow-up, and so rests on the family's tail."
+LONG_TAIL = "A few huge draws would swamp a posterior mean or sd here, so read the median and the interval."
 STEP = 1e-9  # a share of the predictor's range
+
+
+def has_no_usable_mean(draws: Array) -> bool:
+    """Whether the tail is so long, as with a log link and few groups, that the sd exceeds the 95% interval's width."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.ptp(draws) and not draws.std() <= np.ptp(interval(draws)))
 
 
 class Effect(Posterior):
@@ -33,7 +40,13 @@ class Effect(Posterior):
         self._basis += f", with {held}." if held else "."
         shaped = {name: values.reshape(fit.shape) for name, values in draws.items()}
         notes = [self._basis, *fit.notes] + [BEYOND_FOLLOW_UP] * bool(fit.censored.any())
-        super().__init__(shaped, model=title, independent=fit.independent, notes=notes)
+        wild = [name for name, values in shaped.items() if has_no_usable_mean(values)]
+        notes += [LONG_TAIL] * bool(wild)
+        super().__init__(shaped, model=title, independent=fit.independent, notes=notes, without_mean=wild)
+
+    def _to_check(self, scalars: dict[str, Array]) -> dict[str, Array]:
+        """The model itself can fix a contrast at 0."""
+        return {name: draws for name, draws in scalars.items() if np.ptp(draws)}
 
     def report(self, probability: float = 0.95) -> str:
         """A paragraph for a paper: the model, how it was fitted, these estimates, and any caution."""
@@ -133,11 +146,14 @@ def slope(fit: Any, of: str, by: Names, at: Mapping[str, Any] | None, score: boo
     by = listed(by) + [of] * (of in (at or {}) and of not in listed(by))
     scenarios, (average, endings, what) = Scenarios(fit.design, by, at), averager(fit, score)
     rows, fitted = [], Scenarios(fit.design, [of], None)
-    if not (fitted.is_number(of) and any(map(np.any, _rates(average, fitted.table, of, fitted.table[of])))):
-        raise ValueError(f"The model takes {of!r} as categories or steps, which have no slope. Use .contrast({of!r}).")
+    no_slope = ValueError(f"The model takes {of!r} as categories or steps, which have no slope. Use .contrast({of!r}).")
+    if not fitted.is_number(of):
+        raise no_slope
     for setting in progress(list(scenarios), "Slopes"):
         table = scenarios.rows(setting)
         rates = _rates(average, table, of, fitted.table[of])
+        if not (any(map(np.any, rates)) or any(map(np.any, _rates(average, fitted.table, of, fitted.table[of])))):
+            raise no_slope
         rows.append(([f"slope of {of}", scenarios.label(setting)], average.slope(table, rates)))
     return Effect(fit, scenarios, _named(rows, endings), f"Average changes per unit of {of} in {what}", 0.0)
 
@@ -155,6 +171,15 @@ def _rates(average: Averager, table: pd.DataFrame, of: str, fitted: pd.Series) -
         ends = (average.columns(table.assign(**{of: each})) for each in (near, far))
         return [(second - first) / (far - near)[:, None] for first, second in zip(*ends, strict=True)]
 
-    # Staying inside the data keeps clear of a logarithm's zero and a B-spline's end.
-    left, right = np.where(x - 2 * step < fitted.min(), 1, -1), np.where(x + 2 * step > fitted.max(), -1, 1)
-    return [(one + other) / 2 for one, other in zip(beside(left), beside(right), strict=True)]
+    # Staying inside the data keeps clear of a logarithm's zero and a B-spline's end. There a longer step is a check.
+    is_lowest, is_highest = x - 20 * step < fitted.min(), x + 20 * step > fitted.max()
+    is_end = is_lowest | is_highest
+    near, far = beside(np.where(is_lowest, 1, -1)), beside(np.select([is_lowest, is_highest], [10, -10], 1))
+    for one, other, columns in zip(near, far, average.columns(table), strict=True):
+        is_steepening = (np.abs(one) > 1.2 * np.abs(other) + 1e-13 * np.abs(columns) / step[:, None]).any(axis=1)
+        for value in x[is_steepening & is_end]:
+            raise ValueError(
+                f"The curve is as good as vertical at {of} = {value:g}, so it has no slope there, and no average one. "
+                f"Choose other places with at={{{of!r}: [...]}}, or use .contrast({of!r})."
+            )
+    return [np.where(is_end[:, None], one, (one + other) / 2) for one, other in zip(near, far, strict=True)]

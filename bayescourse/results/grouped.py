@@ -78,7 +78,8 @@ class GroupedPosterior(RegressionPosterior):
         sd, known = np.sqrt(sum(each.variance(frame) for each in self.group_draws)), self.design.known(frame)
 
         def average(at: slice) -> Array:
-            return over_normal(partial(self.family.mean, given=self._given(known, at)), pooled(linear)[at], sd[at])
+            mean = partial(self.family.mean, given=self._given(known, at))
+            return over_normal(mean, pooled(linear)[at], sd[at], self.family.has_log_link)
 
         return fill(linear, average, "Averaging over groups")
 

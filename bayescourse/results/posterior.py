@@ -139,10 +139,15 @@ class Posterior(Tabulated):
         self.labels = dict(labels or {})
         self.notes = list(notes)
         self.converged = True
-        if not independent and (problem := diagnostics.convergence_problem(self.scalars())):
+        checked = {} if independent else self._to_check(self.scalars())
+        if checked and (problem := diagnostics.convergence_problem(checked)):
             self.converged = False
             self.notes.insert(0, problem)
             warn(problem, diagnostics.ConvergenceWarning)
+
+    def _to_check(self, scalars: dict[str, Array]) -> dict[str, Array]:
+        """Those for which convergence is in question."""
+        return scalars
 
     def __getitem__(self, name: str) -> Array:
         if isinstance(name, numbers.Real) and name not in self._draws:
@@ -255,9 +260,9 @@ class Posterior(Tabulated):
         for moment, lacking in self._without.items():
             columns[moment] = np.where([name in lacking for name in scalars], np.nan, columns[moment])
         table = pd.DataFrame(columns, index=list(scalars))
-        if self.independent or self.shape[1] < diagnostics.FEWEST_DRAWS:
+        if self.independent or self.shape[1] < diagnostics.FEWEST_DRAWS or not (checked := self._to_check(scalars)):
             return table
-        return table.join(diagnostics.table(scalars).drop(columns="mcse"))
+        return table.join(diagnostics.table(checked).drop(columns="mcse"))
 
     def plot(self, names: str | Sequence[str] | None = None, kind: str = "density") -> Any:
         """Draw ``"density"``, ``"interval"``, ``"trace"``, ``"autocorrelation"`` or ``"pair"`` plots.

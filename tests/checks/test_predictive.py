@@ -125,3 +125,9 @@ def test_censored_times_are_drawn_as_the_share_still_followed():
 def test_every_bin_of_a_proportion_holds_as_many_possible_values(rows):
     shares = np.arange(rows + 1) / rows
     assert len(set(np.histogram(shares, bin_edges(shares))[0][:-2])) == 1
+
+
+def test_a_nested_grouping_can_be_named():
+    data = pd.DataFrame({"a": np.repeat([*"pqrs"], 6), "b": [1, 2] * 12, "y": np.sin(np.arange(24))})
+    check = bc.predictive_check(bc.multilevel("y ~ (1 | a/b)", data, draws=2000, rng=1), np.mean, by="a:b")
+    assert check.checks["q:2"].observed == pytest.approx(data.query("a == 'q' and b == 2")["y"].mean())

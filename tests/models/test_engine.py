@@ -401,3 +401,19 @@ def test_group_labels_of_one_grouping_or_of_several():
     assert list(ordinal().group_labels()) == list("pqrst") and list(crossed().group_labels("b")) == [0, 1, 2, 3]
     with pytest.raises(ValueError, match="name one as group="):
         crossed().group_labels()
+
+
+@pytest.mark.parametrize("family", ["gamma", "weibull"])
+def test_wild_draws_from_a_prior_are_still_numbers(family):
+    copies = bc.glm("time ~ x + (1 | a)", TABLE, family, rng=1).prior_predictive()
+    assert (copies >= 0).all()
+
+
+@pytest.mark.parametrize(("response", "family"), [("y", "normal"), ("time", "gamma"), ("b", "ordinal")])
+def test_the_sampler_judges_the_length_of_its_run_by_what_the_fit_reports(response, family, monkeypatch):
+    """With an uncentred slope, the intercept's sd is not one of the sampler's own scales."""
+    judged = []
+    monkeypatch.setattr("bayescourse.samplers.chains._has_mixed", lambda kept, needed: not judged.append(kept))
+    fit = bc.glm(f"{response} ~ x + (x | a)", TABLE, family, draws=DRAWS, rng=1)
+    for draws in fit.scalars().values():
+        assert (judged[0] == draws[..., None]).all(axis=(0, 1)).any()

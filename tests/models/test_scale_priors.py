@@ -21,7 +21,7 @@ PRIORS = {
 Y = np.array([-1.2, 0.4, 2.1, -0.3, 1.0])
 
 
-@pytest.mark.parametrize(("prior", "cdf"), PRIORS.items(), ids=str)
+@pytest.mark.parametrize(("prior", "cdf"), PRIORS.items(), ids=list(map(str, PRIORS)))
 def test_density_draws_and_tail_describe_one_distribution(prior, cdf):
     x = np.linspace(-5, 2.9, 30)
     slope = (cdf(np.exp(x + 1e-5)) - cdf(np.exp(x - 1e-5))) / 2e-5
@@ -31,7 +31,7 @@ def test_density_draws_and_tail_describe_one_distribution(prior, cdf):
     assert prior.tail_df == (pytest.approx(np.log10(near / far), rel=0.01) if far else np.inf)
 
 
-@pytest.mark.parametrize(("prior", "cdf"), PRIORS.items(), ids=str)
+@pytest.mark.parametrize(("prior", "cdf"), PRIORS.items(), ids=list(map(str, PRIORS)))
 def test_every_model_takes_every_prior_for_an_sd(prior, cdf):
     """With a known mean and no other noise, each model's scale has the same posterior."""
     edges = np.geomspace(0.01, 200, 5000)

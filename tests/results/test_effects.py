@@ -239,3 +239,29 @@ def test_a_slope_holds_over_many_powers_of_ten():
 def test_weights_in_a_series_go_by_their_labels(cells):
     weights = {2: 1, 0.5: -1, 1: 0}
     assert cells.contrast("dose", kind=pd.Series(weights)).keys() == ["-1 × dose=0.5 +1 × dose=2"]
+
+
+def test_a_vertical_curve_has_slopes_only_elsewhere():
+    x = np.repeat([0, 1, 4, 9], 5)
+    data = {"x": x, "y": np.random.default_rng(1).normal(np.sqrt(x))}
+    fit = bc.linear_regression("y ~ sqrt(x)", data, rng=1)
+    with pytest.raises(ValueError, match="vertical at x = 0"):
+        fit.slope("x")
+    assert_allclose(fit.slope("x", at={"x": 4})["slope of x, x=4"], fit["sqrt(x)"] / 4, rtol=1e-5)
+    parabola = bc.linear_regression("y ~ I(x**2)", data, rng=1)
+    assert_allclose(parabola.slope("x")["slope of x"], parabola["I(x ** 2)"] * 2 * x.mean(), rtol=1e-5)
+
+
+def test_a_contrast_that_the_model_fixes_at_zero_is_not_a_stuck_chain():
+    fit = bc.glm("len ~ dose + dose:supp", TEETH, "gamma", draws=2000, rng=1)
+    found = fit.contrast("supp", by="dose", at={"dose": [0, 2]})
+    assert found.converged and found.summary()["r_hat"].isna().tolist() == [True, False]
+    assert fit.contrast("supp", at={"dose": 0}).summary()["mean"].tolist() == [0]
+
+
+def test_a_log_link_and_three_groups_give_a_median_and_no_mean():
+    data = pd.DataFrame({"g": [*"abc"] * 10, "y": np.random.default_rng(1).poisson([2, 20, 90] * 10)})
+    fit = bc.glm("y ~ (1 | g)", data, "poisson", rng=1)
+    found, exact = fit.means(), fit["Intercept"] + fit["sd_Intercept"] ** 2 / 2
+    assert_allclose(np.log(found["mean"])[exact < 100], exact[exact < 100])
+    assert found.summary()[["mean", "sd"]].isna().all(axis=None) and "read the median" in repr(found)

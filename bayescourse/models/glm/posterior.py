@@ -1,7 +1,6 @@
 """The engine's draws under their names, each group's coefficients, and the marginal likelihood."""
 
 from functools import cached_property, partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,12 @@ import pandas as pd
 from bayescourse.aliases import Array
 from bayescourse.data.levels import as_number
 from bayescourse.data.validation import require_memory
-from bayescourse.design.blocks import Block
-from bayescourse.design.matrix import Design
 from bayescourse.families.ordinal import Ordinal
 from bayescourse.models.glm.conditional import draw_largest
 from bayescourse.models.glm.marginal_likelihood import estimate_evidence
 from bayescourse.models.glm.model import Model
 from bayescourse.models.glm.prior import describe_default
+from bayescourse.models.glm.reported import covariance_roots, reported_scales
 from bayescourse.models.glm.start import Peak
 from bayescourse.results.blocks import fill, pooled
 from bayescourse.results.group_draws import GroupDraws
@@ -60,17 +58,14 @@ class GlmPosterior(GroupedPosterior):
         self._seed, self._shape = int(rng.integers(2**63)), values.shape[:2]
         design, flat, fixed = model.design, pooled(values), coefficients[..., : model.X.shape[1]].copy()
         parameters = model.family.parameters(model.scales.of_family(flat))
-        roots = [centring @ root for centring, root in zip(model.centrings, model.scales.roots(flat), strict=True)]
-        places = {block.name: j for j, block in enumerate(model.blocks)}
-        others: dict[str, Any] = {}
-        for block in list[Block](design.groupings) + list(design.splines):
-            others |= _spreads(design, block, roots[places[block.name]])
-        others |= model.family.reported(pooled(fixed), parameters)
-        others = {name: draws.reshape(self._shape) for name, draws in others.items()}
+        roots, places = covariance_roots(model, flat), {block.name: j for j, block in enumerate(model.blocks)}
+        others: dict[str, Any] = {
+            name: draws.reshape(self._shape) for name, draws in reported_scales(model, flat, pooled(fixed)).items()
+        }
         group_draws, labels = [], {}
         for grouping in design.groupings:
-            j = places[grouping.name]
-            group_draws.append(GroupDraws(grouping, roots[j], partial(self._deviations, j), int(rng.integers(2**63))))
+            deviations = partial(self._deviations, places[grouping.name])
+            group_draws.append(GroupDraws(grouping, roots[grouping.name], deviations, int(rng.integers(2**63))))
             for k, name in enumerate(grouping.names):
                 key = design.parameter_name("group", grouping, name)
                 others[key], labels[key] = partial(self._own_coefficient, group_draws[-1], k), grouping.labels.tolist()
@@ -172,15 +167,3 @@ class GlmPosterior(GroupedPosterior):
             *super()._captions(),
             f"Sampled by {self.method}.",
         ]
-
-
-def _spreads(design: Design, block: Block, root: Array) -> dict[str, Array]:
-    """A block's sds and correlations by name, from draws of a root of its covariance."""
-    name, sds = partial(design.parameter_name, block=block), np.linalg.norm(root, axis=2)
-    found = {name("sd", name=each): sds[:, k] for k, each in enumerate(block.names)}
-    members = np.repeat(np.arange(len(block.set_sizes)), block.set_sizes)
-    for a, b in combinations(range(len(members)), 2):
-        if members[a] == members[b]:
-            correlation = np.vecdot(root[:, a] / sds[:, [a]], root[:, b] / sds[:, [b]])
-            found[name("corr", name=f"{block.names[a]}_{block.names[b]}")] = correlation
-    return found

@@ -5,12 +5,14 @@ import numpy as np
 from bayescourse.aliases import Array
 from bayescourse.models.glm.chains import Chains
 from bayescourse.models.glm.conditional import to_z
+from bayescourse.models.glm.model import Model
+from bayescourse.models.glm.reported import reported_scales
 from bayescourse.models.glm.separation import is_separated_by_spline
 from bayescourse.models.glm.stand_in import StandIn
 from bayescourse.models.glm.start import Peak
 from bayescourse.models.glm.warp import Warp
 from bayescourse.progress import progress
-from bayescourse.results.blocks import FLOATS_PER_BLOCK
+from bayescourse.results.blocks import FLOATS_PER_BLOCK, pooled
 from bayescourse.samplers.chains import count_chains, run_chains
 from bayescourse.samplers.swing import WIDEST, Swing
 from bayescourse.samplers.t_mixture import fit_mixture
@@ -29,7 +31,7 @@ def run(peaks: list[Peak], draws: int, rng: np.random.Generator) -> tuple[Chains
     with np.errstate(all="ignore"):
         chains = _start(peaks, draws, rng)
         _tune(chains, draws)
-        here, shown = chains.position, size + model.X.shape[1]
+        here = chains.position
         is_hopeless = model.has_loose_spline and is_separated_by_spline(model, here.values, here.coefficients)
         kept = run_chains(
             Chains.sweep,
@@ -37,12 +39,19 @@ def run(peaks: list[Peak], draws: int, rng: np.random.Generator) -> tuple[Chains
             Chains.record,
             draws=draws,
             warmup=0,
-            watch=lambda kept: np.dstack([kept[..., :shown], *model.least_mixed(kept[..., size:]).values()]),
+            watch=lambda kept: _watched(model, kept[..., :size], kept[..., size:]),
             persist=not is_hopeless,
             efficiency=0.15 if chains.stand_in.floats_per_chain < CHEAP else 0,
             retune=lambda _: _tune(chains, 4 * draws),
         )
     return chains, kept[..., :size], kept[..., size:]
+
+
+def _watched(model: Model, values: Array, coefficients: Array) -> Array:
+    """All that the fit will check, so that a failure asks for a longer run before it becomes a warning."""
+    fixed = coefficients[..., : model.X.shape[1]]
+    scales = [each.reshape(fixed.shape[:2]) for each in reported_scales(model, pooled(values), pooled(fixed)).values()]
+    return np.dstack([fixed, *scales, *model.least_mixed(coefficients).values()])
 
 
 def _start(peaks: list[Peak], draws: int, rng: np.random.Generator) -> Chains:
