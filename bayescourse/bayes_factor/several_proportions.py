@@ -69,7 +69,7 @@ def equal_proportions(
     y, n = np.broadcast_arrays(y, n)
     counts = np.stack([y, n - y], axis=-1)
     if scale is None:
-        details = _beta_test(counts, as_positive(1 if K is None else K, "K"))
+        details = _beta_test(counts, as_positive(1 if K is None else K, "K"), is_default=K is None)
     elif K is None:
         details = log_odds.weigh(counts, scale)
         details["sampler"] = partial(_log_odds_posterior, counts, details["sensitivity"].value, details["prior"])
@@ -124,7 +124,7 @@ def _log_odds_posterior(counts: Array, scale: Array, prior: str, draws: int, rng
     return Posterior(found, model=f"Proportions, with {prior}")
 
 
-def _beta_test(counts: Array, K: Array) -> dict[str, Any]:
+def _beta_test(counts: Array, K: Array, is_default: bool) -> dict[str, Any]:
     arguments.common_shape(tests=counts[..., 0, 0], K=K)
     groups = BetaGroups(counts)
     found = groups.log_bf10(K)
@@ -134,7 +134,7 @@ def _beta_test(counts: Array, K: Array) -> dict[str, Any]:
         "prior": prior,
         "sensitivity": Sensitivity("K of the beta prior (larger is narrower)", K, groups.log_bf10, reach=300),
         "sampler": partial(groups.posterior, K, prior),
-        "notes": table_caution(counts, found, [0], "for that test, pass scale=1 and no K"),
+        "notes": table_caution(counts, found, [0], "for that test, pass scale=1 and no K", is_default),
     }
 
 

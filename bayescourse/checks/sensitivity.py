@@ -11,6 +11,7 @@ from bayescourse.data.arguments import explains_arguments
 from bayescourse.priors import Normal
 from bayescourse.priors.intercept import intercept_columns
 from bayescourse.progress import progress
+from bayescourse.results.noted_table import with_notes
 from bayescourse.results.posterior import Posterior
 
 WIDTHS = {"sceptical": 0.2, "moderate": 1.0, "wide": 5.0}
@@ -52,13 +53,19 @@ def prior_sensitivity(
 
     def summarise(each: Any) -> pd.DataFrame:
         found, names = (each, of) if isinstance(of, str) else (of(each), None)
+        if not isinstance(found, Posterior):
+            raise ValueError(
+                "of must be a parameter's name, or a function that gives a Posterior, such as lambda fit: "
+                f"fit.contrast('arm'); it gave {type(found).__name__}."
+            )
         table = found.summary(names, probability).filter(like="%")
         return table.assign(above_0=[np.mean(draws > 0) for draws in found.scalars(names).values()])
 
     tables, draws = {"as fitted": summarise(fit)}, int(np.prod(fit.shape))
     for name, prior in progress((priors or _usual_priors(fit)).items(), "Fitting again"):
         tables[name] = summarise(fit.refit(prior, draws, rng))
-    return pd.concat(tables, names=["prior", "of"]).swaplevel().loc[list(tables["as fitted"].index)]
+    table = pd.concat(tables, names=["prior", "of"]).swaplevel().loc[list(tables["as fitted"].index)]
+    return with_notes(table, fit.notes)
 
 
 def _usual_priors(fit: Any) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from itertools import takewhile
 from typing import Any
 
 import narwhals
@@ -11,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from narwhals.dependencies import is_into_dataframe
 
-from bayescourse.data.levels import as_number, codes_of_known_levels
+from bayescourse.data.levels import as_number, codes_of_known_levels, in_natural_order, is_in_text_order
 from bayescourse.data.validation import one_of, suggestion
 
 # Wider than float(), so that a column typed with decimal commas or currency signs still counts as numbers.
@@ -110,7 +109,8 @@ def _clean(column: Any, name: str, may_be_text: bool) -> Any:
     if isinstance(column, pd.DataFrame):
         raise ValueError(f"{column.shape[1]} columns are called {name!r}. Rename all but one.")
     if (labels := declared_labels(column)) is not None:
-        return _without_padding(labels.remove_unused_categories())
+        used = _without_padding(labels.remove_unused_categories())
+        return in_natural_order(used) if is_in_text_order(labels) else used
     if column.dtype == object:
         column = column.convert_dtypes()
     kind = column.dtype.kind
@@ -130,7 +130,11 @@ def _clean(column: Any, name: str, may_be_text: bool) -> Any:
     text = column.astype("string").str.strip().replace("", pd.NA)
     if not may_be_text:
         _refuse_numbers_as_text(text.dropna(), name)
-    return _in_natural_order(pd.Categorical(text.astype(object).where(text.notna(), None)), column)
+    labels = pd.Categorical(text.astype(object).where(text.notna(), None))
+    if kind not in "mM":
+        return in_natural_order(labels)
+    times = column.groupby(labels.codes).first().loc[0:].to_numpy()
+    return labels.reorder_categories(labels.categories[times.argsort()], ordered=True)
 
 
 def declared_labels(column: pd.Series) -> pd.Categorical | None:
@@ -138,19 +142,6 @@ def declared_labels(column: pd.Series) -> pd.Categorical | None:
     if getattr(getattr(column.dtype, "pyarrow_dtype", None), "ordered", False):
         return pd.Categorical(pa.array(column).to_pandas())
     return pd.Categorical(column) if column.dtype == "category" else None
-
-
-def _in_natural_order(labels: pd.Categorical, column: pd.Series) -> pd.Categorical:
-    """Put numerals, dates and durations in order of size, where the alphabet would put 10 before 2."""
-    if column.dtype.kind in "mM":
-        sizes = column.groupby(labels.codes).first().loc[0:].to_numpy()
-        return labels.reorder_categories(labels.categories[sizes.argsort()], ordered=True)
-    sizes = np.array(list(takewhile(lambda size: size is not None, map(as_number, labels.categories))), float)
-    return (
-        labels.reorder_categories(labels.categories[sizes.argsort()])
-        if len(sizes) == len(labels.categories)
-        else labels
-    )
 
 
 def as_typed(values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import contextlib
 import numbers
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
@@ -54,16 +55,34 @@ def as_number(value: Any) -> int | float | None:
     return TRUTH_VALUES.get(text)
 
 
-def is_alphabetical(labels: pd.Categorical) -> bool:
-    """Whether three or more labels are in order only by their spelling."""
-    names = labels.categories
-    are_words = names.inferred_type == "string" and any(as_number(name) is None for name in names)
-    return len(names) > 2 and are_words and not labels.ordered and names.is_monotonic_increasing
+def is_in_text_order(labels: pd.Categorical) -> bool:
+    """Whether the levels are in order only by their spelling."""
+    return (
+        labels.categories.inferred_type == "string" and not labels.ordered and labels.categories.is_monotonic_increasing
+    )
+
+
+def as_numerals(labels: Iterable[Any]) -> Array | None:
+    """The numbers that the labels stand for, if they all do."""
+    found = []
+    for label in labels:
+        if (number := as_number(label)) is None:
+            return None
+        found.append(number)
+    return np.array(found, float)
+
+
+def in_natural_order(labels: pd.Categorical) -> pd.Categorical:
+    """Sort the levels: numerals by size, where the alphabet would put 10 before 2."""
+    sizes = as_numerals(names := labels.categories.sort_values())
+    return labels.reorder_categories(names if sizes is None else names[sizes.argsort(kind="stable")])
 
 
 def _in_any_type(value: Any) -> Hashable:
     number = as_number(value)
     if number is None or not np.isfinite(float(number)):
-        return unicodedata.normalize("NFC", str(value)).strip().removesuffix(" 00:00:00")
+        # pandas writes a time with as many digits as any other in its column needs.
+        text = re.sub(r"(?<=:\d\d)(?:\.0+|(\.\d*[1-9])0+)$", r"\1", unicodedata.normalize("NFC", str(value)).strip())
+        return text.removesuffix(" 00:00:00")
     # A fraction may have passed through single precision.
     return number if number % 1 == 0 else np.float32(number)

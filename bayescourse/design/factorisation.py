@@ -91,7 +91,7 @@ class Factorisation:
         for j in np.flatnonzero(self.noise[:-1] >= 1):
             raise ValueError(
                 f"Column {self.design.names[j]!r} is constant ({self.design.X[0, j]:g} in every row), so the "
-                "data say nothing about its effect. Leave it out of the formula."
+                f"data say nothing about its effect. {_way_out_of_redundancy(self.design.names[j], 'it')}"
             )
 
     def require_full_rank(self, spare_rows: int = 1) -> None:
@@ -146,10 +146,11 @@ class Factorisation:
         return weights if abs(self.R[j, j]) <= self.noise[j] + np.abs(weights) @ self.noise[:j] else None
 
 
-def _way_out_of_redundancy(column: str) -> str:
+def _way_out_of_redundancy(column: str, which: str = "one of them") -> str:
     if re.search(r"\b(cr|cs|cc)\(", column) and "constraints" not in column:
         return "This spline's columns add up to a constant: write it as cr(x, df=4, constraints='center')."
-    return "Leave one of them out of the formula."
+    unused = " If levels= lists a level that no row has, remove that level." * ("levels=" in column)
+    return f"Leave {which} out of the formula.{unused}"
 
 
 def factorise(design: Design) -> Factorisation:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayescourse.data.levels import is_in_text_order
 from bayescourse.data.validation import quoted, suggestion
 from bayescourse.design.functions import CONTRASTS, FROM_R, REMEMBERING, namespace
 from bayescourse.design.names import Names
@@ -140,12 +141,12 @@ class _Translator(ast.NodeTransformer):
             self.as_labels.update(self.columns[start:])
             if first is not None:  # as floats, long identifiers would run together
                 node.args[0] = _expression(f"_given[{first!r}]")
-            elif node.args and _is_call_of(node.args[0], {"_recoded"}):  # the levels keep their order
-                node.args[0] = node.args[0].args[0]  # type: ignore[attr-defined]
         if _is_call_of(node, REMEMBERING):
             self.states += 1
             node.keywords.append(ast.keyword("_state", _expression(f"_state.setdefault({self.states}, {{}})")))
-        return ast.Call(ast.Name("_recoded"), [node], []) if method in RECODING else node
+        if isinstance(node.func, ast.Attribute) and method in RECODING:
+            return ast.Call(ast.Name("_recoded"), [node, node.func.value], [])
+        return node
 
     def _column(self, node: ast.expr) -> str | None:
         return self.names.column(node.id) if isinstance(node, ast.Name) else None
@@ -181,11 +182,12 @@ def _number(value: Any) -> Any:
     return value.astype(float) if np.ndim(value) and hasattr(value, "dtype") and value.dtype.kind in "biu" else value
 
 
-def _recoded(value: Any) -> Any:
-    """Numbers as numbers. When no two levels get the same one, pandas leaves them as categories."""
-    if getattr(value, "dtype", None) == "category" and value.dtype.categories.dtype.kind in "biuf":
-        return pd.Series(np.asarray(value))
-    return value
+def _recoded(value: Any, source: Any) -> Any:
+    """When no two levels get the same value, pandas keeps their old order, which only a chosen one deserves."""
+    if getattr(value, "dtype", None) != "category":
+        return value
+    is_plain = value.dtype.categories.dtype.kind in "biuf" or is_in_text_order(pd.Categorical(source))
+    return pd.Series(np.asarray(value)) if is_plain else value
 
 
 def _truth(value: Any) -> Any:

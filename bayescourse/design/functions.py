@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescourse.data.levels import is_alphabetical, match_levels
+from bayescourse.data.levels import as_numerals, in_natural_order, is_in_text_order, match_levels
 from bayescourse.data.validation import quoted
 
 CONTRASTS = {"Treatment", "Sum", "Helmert", "Diff", "Poly"}
@@ -68,13 +68,15 @@ def categorise(values: Any, contrasts: Any = None, *, levels: Sequence[Any] | No
     elif getattr(values, "dtype", None) == "category":
         values = pd.Categorical(values).remove_unused_categories()  # recoding can empty a level
     labels = pd.Categorical(values)
+    labels = in_natural_order(labels) if is_in_text_order(labels) else labels
     found = labels.categories
     if found.dtype.kind == "f" and getattr(values, "dtype", None) != "category" and (found % 1 == 0).all():
         labels = labels.rename_categories([int(level) for level in found])
     if levels is not None:
         labels = _with_levels(labels, levels)
     contrasts = _as_contrasts(contrasts)
-    if levels is None and isinstance(contrasts, namespace()["Poly"]) and is_alphabetical(labels):
+    is_alphabetical = levels is None and len(found) > 2 and is_in_text_order(labels) and as_numerals(found) is None
+    if is_alphabetical and isinstance(contrasts, namespace()["Poly"]):
         raise ValueError(
             f"Poly fits a trend, and the labels have no stated order. Add levels={list(labels.categories)}, from the "
             "lowest to the highest, or make the column an ordered pandas category."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayescourse.aliases import Array, Missing
 from bayescourse.data.columns import as_frame, declared_labels, select_columns
-from bayescourse.data.levels import match_levels
+from bayescourse.data.levels import as_numerals, match_levels
 from bayescourse.data.validation import quoted
 from bayescourse.design.blocks import Block, Grouping, Spline
 from bayescourse.design.coding import Coding, FittedFactor
@@ -194,19 +194,21 @@ def _code_ordered(factor: Factor, frame: pd.DataFrame, table: pd.DataFrame) -> t
         y = code_response(factor, frame)[1]
         return y, tuple(f"{score:.15g}" for score in np.unique(y))
     seen = np.unique(codes)
-    labels = fitted.levels[seen]
-    is_ordered = frame[factor.label].cat.ordered if factor.code is None else "levels=" in factor.code
-    if labels.dtype.kind in "fiu" and labels.is_monotonic_increasing:
-        return fitted.levels.to_numpy(dtype=float)[codes], tuple(map(str, labels))
+    labels, source = tuple(map(str, fitted.levels[seen])), frame[factor.columns[0]]
+    if (scores := as_numerals(labels)) is not None and (np.diff(scores) > 0).all():
+        return scores[seen.searchsorted(codes)], labels
+    # A step of the scale that nobody chose still counts in the scores of those above it.
+    scale, is_ordered = fitted.levels, "levels=" in (factor.code or "")
+    if not is_ordered and source.dtype == "category" and source.cat.categories.equals(scale):
+        declared = declared_labels(table[factor.columns[0]])
+        scale, is_ordered = scale if declared is None else declared.categories, source.cat.ordered
     if not is_ordered:
+        inner = factor.label[2:-1] if factor.label.startswith("C(") else factor.label
         raise ValueError(
-            f"The labels of {factor.label!r} have no stated order. Write C({factor.columns[0]}, levels={list(labels)}) "
+            f"The labels of {factor.label!r} have no stated order. Write C({inner}, levels={list(scale)}) "
             "as the response, with the labels from lowest to highest, or make the column an ordered pandas category."
         )
-    # A step of the scale that nobody chose still counts in the scores of those above it.
-    declared = declared_labels(table[factor.label]) if factor.code is None else None
-    places = codes if declared is None else match_levels(fitted.levels, declared.categories)[codes]
-    return places + 1.0, tuple(map(str, labels))
+    return match_levels(fitted.levels, scale)[codes] + 1.0, labels
 
 
 def _require_level_for_false(formula: Formula, coding: Coding, X: Array) -> None:

@@ -15,6 +15,10 @@ from bayescourse.results.blocks import blocks
 from bayescourse.results.posterior import DEFAULT_DRAWS, Posterior, independent_shape
 
 FLOATS_FOR_A_CALL = 250  # allows for the statistic's own work, however few the rows
+NO_SPREAD = (
+    "Every draw is the same, which is no sign of certainty. Either the statistic ignores its weights, or the rows are "
+    "too much alike: the bootstrap knows of no value that was not observed."
+)
 
 
 @explains_arguments
@@ -71,7 +75,13 @@ def bayesian_bootstrap(
     shape, generator = independent_shape(draws), as_generator(rng, "bootstrap", data)
     parts: list[Array] = []
     for weights in _weights(len(data), shape[0] * shape[1], generator, batch):
-        result = statistic(data, weights)
+        try:
+            result = statistic(data, weights)
+        except TypeError as error:
+            raise ValueError(
+                f"statistic is called as statistic(data, weights), which failed: {error}. For a median, write "
+                "lambda x, w: numpy.quantile(x, 0.5, weights=w, method='inverted_cdf')."
+            ) from error
         if not parts:
             labels = labels or _labels(result, batch)
         parts.append(_as_block(result, len(weights) if batch else None, labels))
@@ -89,6 +99,7 @@ def bayesian_bootstrap(
         {"statistic": values.reshape(*shape, *values.shape[1:])},
         model=f"Bayesian bootstrap, {len(data):,} rows",
         independent=True,
+        notes=[NO_SPREAD] * (len(values) > 1 and not np.ptp(values, axis=0).any()),
         labels={"statistic": labels} if labels else None,
         log_marginal_likelihood="The Bayesian bootstrap's prior is improper, so it has no marginal likelihood.",
     )

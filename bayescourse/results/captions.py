@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bayescourse.aliases import Array
 from bayescourse.design.matrix import Design
 from bayescourse.warning import ModelWarning, warn
 
@@ -37,16 +38,19 @@ def modelled_outcome(design: Design, table: pd.DataFrame) -> str:
 
 def two_valued_response(design: Design) -> str | None:
     """Say so, and what to do, if the response has two values and so cannot have normal or t errors."""
-    y = design.y
+    note = two_values(design.y, design.response)
+    return note and note + "".join(f" It takes (1 | {each.name}) in its formula." for each in design.groupings[:1])
+
+
+def two_values(y: Array, name: str) -> str | None:
     low, high = y.min(), y.max()
     if len(y) < FEWEST_ROWS or low == high or np.any((y > low) & (y < high)):
         return None
     recode = "" if (low, high) == (0, 1) else ", with the response coded as 0 and 1"
-    terms = "".join(f" It takes (1 | {each.name}) in its formula." for each in design.groupings[:1])
     return (
-        f"The response {design.response!r} has only the values {low:g} and {high:g}, but this model has continuous "
+        f"The response {name!r} has only the values {low:g} and {high:g}, but this model has continuous "
         "errors of one size, so its intervals and predictions are not to be trusted. Use logistic regression, "
-        f"bc.glm{recode}.{terms}"
+        f"bc.glm{recode}."
     )
 
 

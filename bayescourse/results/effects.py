@@ -164,7 +164,9 @@ def _rates(average: Averager, table: pd.DataFrame, of: str, fitted: pd.Series) -
     They are measured just to either side of the row, so that a jump there, as in ``age >= 65``, is not counted.
     """
     x = table[of].to_numpy()
-    step = STEP * np.maximum(np.ptp(fitted) or 1.0, np.abs(x) / 100)  # far from zero, rounding needs a longer one
+    # Close to zero a logarithm needs a shorter step, and far from it rounding needs a longer one.
+    usual = STEP * (np.ptp(fitted) or 1.0)
+    step = np.maximum(np.where(x == 0, usual, np.clip(1e-6 * np.abs(x), 1e-4 * usual, usual)), 1e-11 * np.abs(x))
 
     def beside(way: Array) -> list[Array]:
         near, far = x + way * step, x + 2 * way * step

@@ -1,6 +1,6 @@
 """The fitted rows, with some predictors set to chosen values in all of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import product
 from typing import Any
 
@@ -26,7 +26,11 @@ class Scenarios:
     def __init__(self, design: Design, varied: list[str], at: Mapping[str, Any] | None) -> None:
         if not isinstance(at, Mapping | None):
             raise ValueError(f"at must be a dictionary such as {{'age': 40}}, found {at!r}.")
-        self.design, self.table, self._at = design, design.table(), dict(at or {})
+        self.design, self.table, self._at = design, design.table(), dict[str, Any]()
+        for name, given in (at or {}).items():
+            self._at[name] = sorted(given) if isinstance(given, Set) else given
+            if pd.api.types.is_list_like(given) and not len(given):
+                raise ValueError(f"at[{name!r}] is empty. Give one or more values.")
         self._codings = [design.coding, *(each.coding for grouping in design.groupings for each in grouping.sets)]
         known = list(dict.fromkeys(name for coding in self._codings for name in coding.dtypes))
         for name in (name for name in (*varied, *self._at) if name not in known):

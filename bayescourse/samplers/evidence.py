@@ -21,6 +21,7 @@ from bayescourse.samplers.tuning import first_proposal, tune_walk_and_t
 from bayescourse.samplers.walk_and_jump import Chains
 from bayescourse.warning import warn
 
+LARGEST_DRIFT = 0.05
 FEWEST_DRAWS = 200
 HEAVY_TAIL = 0.45
 
@@ -146,11 +147,19 @@ def bridge_sampling(
     fitting, kept = (half.reshape(-1, size) for half in np.split(points, [length // 2], axis=1))
     proposal = _fit_t(fitting)
     proposed = proposal.draw(len(kept), as_generator(rng, "bridge sampling", density.signature(points[0, 0])))
-    at_kept, at_proposed = (density.in_blocks(x) - proposal.log_density(x) for x in (kept, proposed))
+    heights = density.in_blocks(kept), density.in_blocks(proposed)
+    at_kept, at_proposed = heights[0] - proposal.log_density(kept), heights[1] - proposal.log_density(proposed)
     if np.isinf(at_kept).any() or np.isinf(at_proposed).all():
         raise ValueError(
             "log_density is -inf or NaN at or near some posterior draws. It must take continuous parameters "
             "in the order and on the scale of the draws."
+        )
+    # If the draws come from this density, a Metropolis step from one is as likely to go up as down.
+    drift = np.exp(np.minimum(at_proposed - at_kept, 0)) * np.sign(heights[1] - heights[0])
+    if abs(drift.mean()) > LARGEST_DRIFT + 5 * diagnostics.mcse(drift.reshape(chains, -1)):
+        raise ValueError(
+            "These draws do not come from log_density. It must take the parameters in the order and on the scale of "
+            "the draws, with the same data, prior and Jacobian."
         )
     effective = min(len(kept), float(np.median(diagnostics.ess(kept.reshape(chains, -1, size)))))
     odds = np.log(effective / len(proposed))

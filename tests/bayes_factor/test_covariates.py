@@ -79,7 +79,9 @@ def test_repeated_measures_agree_with_r():
     # aov(extra ~ group + age + Error(ID)). R's errors are 0.005 with u and 0.02 with age.
     sleep = bc.datasets.load("sleep")
     sleep = sleep.assign(u=np.arange(20) * 7 % 11 + sleep["extra"], age=sleep["ID"].astype(int) % 4)
-    within, between = (bf.anova("extra ~ group", sleep, subject="ID", covariates=name) for name in ("u", "age"))
+    within, between = (
+        bf.anova("extra ~ group", sleep, subject="ID", covariates=name, varying_effects=False) for name in ("u", "age")
+    )
     assert within.log_bf10 == pytest.approx(2.9212483 - 0.77692497, abs=4 * 0.005) and np.isnan(within.p_value)
     assert between.log_bf10 == pytest.approx(3.4286075 - 0.86357812, abs=4 * 0.02)
     assert between.terms()["F"].tolist() == pytest.approx([16.501, 2.0919], abs=1e-3)

@@ -69,18 +69,10 @@ def test_unequal_trials_spread_evenly_over_the_design_give_the_analysis_of_their
     assert found.p_value == pytest.approx(expected.p_value, nan_ok=True)
 
 
-def test_a_covariate_that_changes_between_trials_keeps_its_slope():
-    rng = np.random.default_rng(1)
-    data = study(rng, 50, 0, 0)
-    # Everyone meets the same items, so among the means their length cannot be told from the condition.
-    data["length"] = data.a + np.tile(rng.normal(size=50), 2 * SUBJECTS)
-    data["y"] += 0.5 * data.length
-    result = bf.anova("y ~ a", data, subject="s", covariates="length")
-    assert result.bf10 < 3 < 1000 < min(result.term("length").bf10, bf.anova("y ~ a", data, subject="s").bf10)
-    classical = bc.least_squares("y ~ length + C(s) * C(a)", data).summary().loc["length"]
-    slope = result.posterior(rng=1)["length"]
-    assert slope.mean() == pytest.approx(classical.iloc[0], abs=classical.iloc[1] / 2)
-    assert slope.std() == pytest.approx(classical.iloc[1], rel=0.2)
+def test_a_covariate_that_changes_within_subjects_is_sent_to_multilevel():
+    data = study(np.random.default_rng(1), 5, 0, 0).eval("length = sin(index)")
+    with pytest.raises(ValueError, match=r"multilevel with \(length \| s\)"):
+        bf.anova("y ~ a", data, subject="s", covariates="length")
 
 
 @pytest.mark.parametrize("formula", ["y ~ a", "y ~ group"])

@@ -285,3 +285,12 @@ def test_the_advice_to_use_categories_works_for_a_name_with_spaces():
     with pytest.raises(ValueError, match=r"write C\(`Age \(years\)`\)"):
         build_design("y ~ `Age (years)`", table)
     assert build_design("y ~ C(`Age (years)`)", table).X.shape == (6, 2)
+
+
+def test_item_ten_is_not_taken_for_item_one(tmp_path):
+    path = tmp_path / "items.csv"
+    path.write_text("item,y\n" + "".join(f"1.{k},{k * k % 7}\n" for k in range(1, 13)))
+    with pytest.raises(ValueError, match=r"'1\.10' beside '1\.1'"):
+        read_table(path)
+    assert read_table(path, text=["item"])["item"].nunique() == 12
+    assert read_table(path, keep=["1.10"])["item"].nunique() == 11

@@ -60,7 +60,7 @@ def test_a_change_score_has_the_bayes_factor_of_that_column():
         ("np.isin(g, ['a', 'c'])", g != "b"),
         ("g.map({'a': 1, 'b': 2.5, 'c': 7})", np.tile([1, 2.5, 7], 16)),
         ("log(g.map({'a': 1, 'b': 2.5, 'c': 7}))", np.log(np.tile([1, 2.5, 7], 16))),
-        ("C(g.map({'a': 3, 'b': 1, 'c': 2}))", g == "b"),
+        ("C(g.map({'a': 3, 'b': 1, 'c': 2}))", g == "c"),
         ("dose.astype('category')", dose == 20),
         ("0 + I(1 * s)", s),
         ("0 + s + g", s),

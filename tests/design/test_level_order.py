@@ -1,5 +1,7 @@
 """Levels come in the order that their type, or the formula, gives them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -22,6 +24,7 @@ def in_arrow(column):
     [
         DAYS.astype(str),
         (DAYS - 10).astype(str),
+        DAYS.astype(str).astype("category"),
         pd.to_timedelta(DAYS, unit="D"),
         in_arrow(pd.to_timedelta(DAYS, unit="D")),
         pd.Timestamp("2020-01-01") + pd.to_timedelta(DAYS, unit="D"),
@@ -44,7 +47,8 @@ def test_a_trend_over_the_alphabet_is_refused_with_the_spelling_that_works():
 
 
 @pytest.mark.parametrize(
-    ("response", "convert"), [("q", pd.Series), ("q", in_arrow), (f"C(q, levels={WORDS})", lambda q: q.astype(str))]
+    ("response", "convert"),
+    [("q", pd.Series), ("C(q)", pd.Series), ("q", in_arrow), (f"C(q, levels={WORDS})", lambda q: q.astype(str))],
 )
 def test_a_rating_that_nobody_chose_still_counts_in_the_scores(response, convert):
     answers = RATED[RATED.isin(["none", "high", "max"])].reset_index(drop=True)
@@ -60,6 +64,36 @@ def test_the_reference_of_a_response_or_a_test_can_be_named():
     named = bc.bayes_factor.ttest("len ~ C(supp, Treatment('VC'))", teeth, alternative="greater")
     juice, acid = (teeth["len"][teeth["supp"] == each] for each in ("OJ", "VC"))
     assert named.bf10 == pytest.approx(bc.bayes_factor.ttest(juice, acid, alternative="greater").bf10)
+
+
+@pytest.mark.parametrize("new", [[1, 2, 3, 4, 5], ["1", "2", "10", "11", "12"]])
+def test_recoded_words_take_the_order_of_their_new_values(new):
+    formula = f"y ~ C(w.map({dict(zip(WORDS, new, strict=True))}), Poly)"
+    assert bc.least_squares(formula, {"y": Y, "w": RATED.astype(str)}).summary().iloc[1, 0] == pytest.approx(
+        np.sqrt(10)
+    )
+
+
+def test_padding_gives_no_order():
+    with pytest.raises(ValueError, match="Add levels="):
+        bc.least_squares("y ~ C(w, Poly)", {"y": Y, "w": RATED.astype(str).replace("mid", " mid").astype("category")})
+
+
+def test_ratings_written_as_numerals_score_as_those_numbers():
+    assert bc.glm("C(q) ~ 1", {"q": DAYS.astype(str)}, "ordinal", draws=2000, rng=1).observed.tolist() == DAYS.tolist()
+
+
+def test_a_labelled_scale_keeps_its_unused_steps(tmp_path):
+    labels = {"q": {-1: "refused"} | dict(enumerate(WORDS, 1)) | {9: "not asked"}}
+    pd.DataFrame({"q": [2, 4, 5] * 9}).to_stata(tmp_path / "a.dta", write_index=False, value_labels=labels)
+    with pytest.raises(ValueError, match=re.escape(f"Write C(q, levels={WORDS})")):
+        bc.glm("q ~ 1", bc.read_table(tmp_path / "a.dta"), "ordinal")
+
+
+def test_a_time_is_found_whatever_digits_its_neighbours_need():
+    data = pd.DataFrame({"y": Y, "t": pd.Timestamp("2020-01-01 09:00") + pd.to_timedelta(DAYS / 4, unit="s")})
+    fit = bc.least_squares("y ~ C(t)", data)
+    assert [fit.predict(data[i : i + 1]).item() for i in range(0, 50, 10)] == pytest.approx([1, 2, 3, 4, 5])
 
 
 def test_levels_can_be_merged():

@@ -231,7 +231,7 @@ def test_a_slope_leaves_out_a_jump(jump, family):
 
 
 def test_a_slope_holds_over_many_powers_of_ten():
-    x = np.repeat(10.0 ** np.arange(-3, 4), 10)
+    x = np.repeat(10.0 ** np.arange(-3, 7), 10)
     fit = bc.linear_regression("y ~ log(x)", {"x": x, "y": np.random.default_rng(1).normal(np.log(x))}, rng=1)
     assert_allclose(fit.slope("x")["slope of x"], fit["log(x)"] * np.mean(1 / x), rtol=2e-3)
 
@@ -265,3 +265,9 @@ def test_a_log_link_and_three_groups_give_a_median_and_no_mean():
     found, exact = fit.means(), fit["Intercept"] + fit["sd_Intercept"] ** 2 / 2
     assert_allclose(np.log(found["mean"])[exact < 100], exact[exact < 100])
     assert found.summary()[["mean", "sd"]].isna().all(axis=None) and "read the median" in repr(found)
+
+
+def test_values_may_be_a_set_but_not_empty(cells):
+    assert cells.means("supp", at={"supp": {"VC", "OJ"}}).keys() == ["supp=OJ", "supp=VC"]
+    with pytest.raises(ValueError, match="is empty"):
+        cells.means("dose", at={"supp": []})

@@ -24,10 +24,8 @@ def f_test(layout: Layout, model: Model, tested: Model, one_variance: bool) -> F
     means, first_rows = subject_means(layout, within)
     if not strata or (() in strata and len(strata) > 1) or len(means) < 2:
         return None
-    if layout.subjects is not None:
-        measured = (layout.covariates[term[0]] for term in model if layout.is_slope(term))
-        if any((x != x[np.unique(layout.subjects, return_index=True)[1]][layout.subjects]).any() for x in measured):
-            return None  # a covariate that changes within a subject belongs to no one stratum
+    if any((name,) in model for name in layout.changing_covariates()):
+        return None  # a covariate that changes within a subject belongs to no one stratum
     sums, layout = [], layout.standardised()
     for stratum in strata:
         contrasts: Array = np.ones((1, 1))

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array, Missing
-from bayescourse.bayes_factor.analysis_of_variance.classical import f_test, subject_means
+from bayescourse.bayes_factor.analysis_of_variance.cautions import cautions
+from bayescourse.bayes_factor.analysis_of_variance.classical import f_test
 from bayescourse.bayes_factor.analysis_of_variance.effects import draw_effects
 from bayescourse.bayes_factor.analysis_of_variance.evidence import Evidence
 from bayescourse.bayes_factor.analysis_of_variance.layout import Model, Term, read_layout, spell
@@ -73,7 +74,8 @@ def anova(
         ``varying_effects`` is ``False``. With one row for each subject and cell it makes no difference.
     covariates, covariate_scale
         Numeric columns that get a slope each. The slopes share one g, with the prior of :func:`regression` at this
-        scale, as in R's ``lmBF``. A covariate that no formula names is added to both models.
+        scale, as in R's ``lmBF``. A covariate that no formula names is added to both models. One that changes
+        within a subject needs ``varying_effects=False``, or else ``multilevel``.
     missing
         ``"drop"`` leaves out incomplete rows.
 
@@ -106,9 +108,18 @@ def anova(
     formulas = [formula] if against is None else [formula, against]
     layout, models = read_layout(formulas, data, subject, missing, list(dict.fromkeys(map(str, numeric))))
     layout = replace(layout, stretch=positive(covariate_scale, "covariate_scale") / scales[0])
+    for name in layout.changing_covariates() if varying_effects else []:
+        raise ValueError(
+            f"The covariate {name!r} changes within subjects, so its slope may differ between them, and one slope for "
+            f"all can invent effects. Use multilevel with ({name} | {subject}), or pass each subject's mean of it. If "
+            "you do mean one slope, within and between subjects, pass varying_effects=False."
+        )
     model, null = models[0], tuple(filter(layout.is_slope, models[0])) if against is None else models[1]
     if set(model) == set(null):
-        raise ValueError(f"{formula!r} has the same factors as the model under H0, so there is nothing to test.")
+        raise ValueError(
+            f"{formula!r} has the same factors as the model under H0, so there is nothing to test."
+            + f" To test a covariate, pass against='{layout.response} ~ 1'." * bool(model and against is None)
+        )
     for term in model:
         if not _contained(term) <= set(model):
             raise ValueError(f"The interaction {':'.join(term)} needs the terms in it. Write {' * '.join(term)}.")
@@ -121,48 +132,12 @@ def _contained(term: Term) -> set[Term]:
     return set(combinations(term, len(term) - 1)) - {()}
 
 
-def _subject_notes(data: Reduction) -> list[str]:
-    """Say how the subjects differ in the model, and where the F tests see the data differently."""
-    layout, varying = data.layout, data.varying
-    if layout.subjects is None:
-        return []
-    notes = ["In every model, subjects differ only in their level."]
-    if len(varying) > 1:
-        effects = ", ".join(map(":".join, varying[1:]))
-        notes = [f"In every model, subjects differ in their level and in these effects: {effects}."]
-    if data.trials:
-        fewest, most = data.trials.counts.min(), data.trials.counts.max()
-        count = f"{fewest:,}" + f" to {most:,}" * int(most > fewest)
-        averaged = f"Each subject's {count} trials in a cell were averaged, and the priors apply to those means."
-        rest = "Any other difference between subjects counts as noise in the means."
-        if len(varying) > 1:
-            notes = [averaged, *notes, rest]
-        else:
-            notes = [averaged, *["In every model, subjects differ in their level.", rest] * len(varying)]
-        if data.trials.is_lopsided():
-            notes.append(
-                "Some groups or conditions have far fewer trials than others, so the Bayes factors give their means "
-                "less weight. The F tests count all means as equally precise, and can mislead."
-            )
-    if varying != data.could_vary:
-        notes.append(
-            "The Bayes factors suppose that an effect is the same in every subject, and the terms' F tests "
-            "do not. If it varies, they can overstate the evidence."
-        )
-    complete = len(subject_means(layout, layout.within())[0])
-    if complete < 2:
-        notes.append("Too few subjects have every cell for an F test of all the factors; the Bayes factors use all.")
-    elif complete <= layout.subjects.max():
-        notes.append(f"The F tests use the {complete} subjects with every cell; the Bayes factors use all.")
-    return notes
-
-
 class Analysis:
     """The data and priors that several comparisons share, so that no model is integrated twice."""
 
     def __init__(self, data: Reduction, scale: float, subject_scale: float) -> None:
         self.data, self.layout, self.scale, self.subject_scale = data, data.layout, scale, subject_scale
-        self.notes = _subject_notes(data)
+        self.notes = cautions(data)
         self.known: dict[frozenset[Term], tuple[float, float]] = {}
 
     def evidence(self, model: Model) -> Evidence:

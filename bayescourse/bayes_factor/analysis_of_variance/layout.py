@@ -83,10 +83,16 @@ class Layout:
 
     def within(self) -> Term:
         """The factors that vary within a subject."""
+        return tuple(name for name, factor in self.factors.items() if self._changes(factor.codes))
+
+    def changing_covariates(self) -> Term:
+        """The covariates that do."""
+        return tuple(name for name, x in self.covariates.items() if self._changes(x))
+
+    def _changes(self, values: Array) -> bool:
         if self.subjects is None:
-            return ()
-        first = np.unique(self.subjects, return_index=True)[1][self.subjects]
-        return tuple(name for name, factor in self.factors.items() if (factor.codes != factor.codes[first]).any())
+            return False
+        return bool((values != values[np.unique(self.subjects, return_index=True)[1]][self.subjects]).any())
 
 
 def spell(model: Model) -> str:

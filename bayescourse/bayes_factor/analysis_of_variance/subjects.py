@@ -133,8 +133,6 @@ class Reduction:
         self._reduce(kinds, noise)
         if self.trials and self.trials.is_lopsided():
             self._weigh_means(self.trials)
-        if self.trials and layout.covariates:
-            self._restore_slopes(self.trials)
 
     def _reduce(self, kinds: list[Kind], noise: float) -> None:
         self.members, self.residual_df = np.array([kind.means.shape[1] for kind in kinds]), self.n
@@ -179,17 +177,6 @@ class Reduction:
         squares, df = self._unexplained()
         if df > 0 and excess(0.0) > 0:
             excess(optimize.brentq(excess, 0.0, 2 * squares / df, xtol=1e-3 * trials.noise.min()))
-
-    def _restore_slopes(self, trials: Trials) -> None:
-        """Put back what averaging hides of a covariate that changes from trial to trial, rescaled to a mean's noise."""
-        slopes = self.positions(tuple((name,) for name in self.layout.covariates))
-        self.gram[np.ix_(slopes, slopes)] += trials.products
-        squares, df = self._unexplained()
-        if df > 0 and len(trials.slopes):
-            rows = np.zeros((len(trials.slopes), self.residuals.shape[1]))
-            rows[:, [*slopes, -1]] = trials.slopes * np.sqrt(squares / df)
-            self.residuals = np.vstack([self.residuals, rows])
-            self.n, self.residual_df = self.n + len(rows), self.residual_df + len(rows)
 
     def positions(self, terms: Model) -> Array:
         """Where the columns of these terms are."""

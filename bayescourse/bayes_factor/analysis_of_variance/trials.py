@@ -8,11 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 
 from bayescourse.aliases import Array
 from bayescourse.bayes_factor.analysis_of_variance.layout import Layout
-from bayescourse.design.factorisation import ROUNDING
 
 UNEQUAL_NOISE = 1.5  # below this ratio, equal weights do no harm and keep JASP's answer
 
@@ -24,20 +22,16 @@ def subject_cells(layout: Layout) -> Array:
 
 
 class Trials:
-    """A layout with subjects and standardised covariates, split into cell means and what the means leave out.
+    """A layout with subjects, split into cell means and what the means leave out.
 
     Attributes
     ----------
     means, counts
         A row for each subject and cell, and the number of trials behind it.
     scatter
-        What the response of one trial adds to the variance of a mean, at given covariates.
+        What the response of one trial adds to the variance of a mean.
     noise
         The same for each mean, averaged over the subjects in its group and condition.
-    products
-        What the trials add to the covariates' sums of squares and products, if each cell counts once.
-    slopes
-        What the trials within cells say about the slopes, as rows of covariates and response with noise of sd 1.
     """
 
     def __init__(self, layout: Layout) -> None:
@@ -55,20 +49,11 @@ class Trials:
             subjects=layout.subjects[first],
             covariates=dict(zip(layout.covariates, means[:, :-1].T, strict=True)),
         )
-        x, y = values[:, :-1] - means[cell, :-1], layout.y - means[cell, -1]
-        U, gains, V = np.linalg.svd(x, full_matrices=False)
-        seen = gains > 1e-9
-        explained = U[:, seen].T @ y
-        left, df = y - U[:, seen] @ explained, len(y) - len(first) - len(explained)
+        left = layout.y - means[cell, -1]
         self.scatter = float(np.sum(left**2 / self.counts[cell])) / len(first)
         design_cells = [factor.codes for factor in self.means.factors.values()] or np.zeros(len(first))
         shares = pd.Series(1 / self.counts).groupby(design_cells).transform("mean").to_numpy()
-        self.noise = shares * np.sum(left**2) / max(df, 1)
-        self.products = x.T @ (x / self.counts[cell, None])
-        self.slopes = np.empty((0, values.shape[1]))
-        if df > 2 and linalg.norm(left) > ROUNDING * linalg.norm(layout.y):
-            rows = np.column_stack([gains[seen, None] * V[seen], explained])
-            self.slopes = rows * np.sqrt(df - 2) / linalg.norm(left)
+        self.noise = shares * np.sum(left**2) / (len(left) - len(first))
 
     def is_lopsided(self) -> bool:
         """Whether the means of some group or condition rest on far fewer trials than those of another."""

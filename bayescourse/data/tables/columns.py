@@ -151,6 +151,11 @@ def _checked_numbers(column: Column, values: np.ndarray, missing: set[str], raw:
         measured = re.fullmatch(r"0\d\.\d*", cell) and not np.ptp(lengths[lengths > 0])  # as 01.5 is, beside 12.5
         if re.fullmatch(r"0\d+(\.\d*)?|-?\d{16,}", cell) and not measured:
             return pd.array(column.cells, dtype=_TEXT)
+    if b".0" not in raw and b".10" in raw:  # as in items numbered 1.1 to 1.12
+        tenths = set(column.cells.filter(pc.ends_with(column.cells, ".10")).unique().to_pylist()) - column.keep
+        for cell in (cell for cell in sorted(tenths) if column.cells.index(cell[:-1]).as_py() >= 0):
+            settle = f"Pass text={[column.name]} if they differ, or keep={sorted(tenths)} if they are one number."
+            raise ValueError(f"{column.at(cell)} beside {cell[:-1]!r}. {settle}")
     values = np.where(np.isin(values, [*as_floats(missing)]), np.nan, values) if missing else values
     if codes := suspect_codes(values) - as_floats(column.keep):
         refuse(f"{column.at(values == min(codes))}, which is far from the other values", column.name, codes)

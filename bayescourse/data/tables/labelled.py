@@ -43,7 +43,11 @@ def convert(column: pd.Series, meanings: dict[Any, str], missing: set[str], keep
     levels = [meanings[code] for code in codes if code in meanings]
     # A rating scale often has labels at its ends only, and has to stay a number.
     if labels and codes and len(set(levels)) == len(codes):
-        return column.map(meanings).astype(pd.CategoricalDtype(levels))
+        steps = [x for x in meanings if column.dtype.kind in "fi" and not isinstance(x, str) and 0 <= x < codes[-1]]
+        unused = [x for x in steps if x not in as_floats(missing) and meanings[x] not in {*missing, *levels}]
+        return column.map(meanings).astype(
+            pd.CategoricalDtype([*dict.fromkeys(map(meanings.get, sorted(codes + unused)))])
+        )
     if column.dtype.kind in "fi" and (plain := [code for code in codes if code not in meanings]):
         doubted = {*_off_scale(codes, plain[0], plain[-1], meanings), *suspect_codes(column.to_numpy(float))}
         if doubted := {int(code) if code % 1 == 0 else code for code in doubted - as_floats(keep)}:

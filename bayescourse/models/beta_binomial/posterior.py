@@ -41,6 +41,20 @@ def trials_for(trials: Any, groups: int) -> Array:
     return np.broadcast_to(counts, groups)
 
 
+def _unseen_groups(y: Array, n: Array, logit_eta: Array) -> list[str]:
+    """A note if the prior on K lets η reach far past every group's rate, as it does with few groups and rare events."""
+    for events, logits, outcome in ((y, logit_eta, "successes"), (n - y, -logit_eta, "failures")):
+        highest = special.betaincinv(events + 1, n - events + 1, 0.975).max()
+        if special.expit(np.quantile(logits, 0.975)) > 5 * highest:
+            location = np.log((n.sum() + 1) / (events.sum() + 1))
+            return [
+                f"The interval for eta goes far beyond every group's rate. With {outcome} this rare, a small K expects "
+                "a few groups, not yet seen, to have a great many, and so the prior on K is shaping eta. If the rates "
+                f"are of like size, give the BetaBinomialPrior log_K=({location:.0f}, 1)."
+            ]
+    return []
+
+
 class BetaBinomialPosterior(Posterior):
     """Draws of ``"eta"``, ``"K"`` and ``"p"``, with exact means and predictive distributions.
 
@@ -85,6 +99,8 @@ class BetaBinomialPosterior(Posterior):
         notes = []
         if prior.K is None and np.all((y == 0) | (y == n)):
             notes.append("No group has both a success and a failure, so K rests largely on its prior.")
+        if prior.K is None:
+            notes += _unseen_groups(y, n, logit_eta)
         super().__init__(
             {"eta": special.expit(logit_eta), "K": K, "p": self._draw_rates},
             model=f"Beta-binomial model for {len(y):,} group{'s' * (len(y) > 1)}",

@@ -1,0 +1,106 @@
+"""Ordinary slips and broken assumptions are pointed out, and sound analyses are left alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayescourse as bc
+
+bf = bc.bayes_factor
+
+
+def says(result, words):
+    return any(words in note for note in result.notes)
+
+
+def growth(rng, slope_sd):
+    y = rng.normal(rng.normal(size=(20, 1)) + rng.normal(0, slope_sd, (20, 1)) * np.linspace(-2, 2, 8), 0.4)
+    return pd.DataFrame({"id": np.repeat(range(20), 8), "t": np.tile(range(8), 20), "y": y.ravel()})
+
+
+@pytest.mark.parametrize(("slope_sd", "allowed"), [(0, range(3)), (1, [20])])
+def test_anova_points_out_personal_trends(slope_sd, allowed):
+    rng = np.random.default_rng(1)
+    assert sum(says(bf.anova("y ~ t", growth(rng, slope_sd), subject="id"), "epsilon") for _ in range(20)) in allowed
+
+
+def test_epsilon_is_greenhouse_and_geissers():
+    data = growth(np.random.default_rng(1), 0.2)
+    centring = np.eye(8) - 1 / 8
+    sizes = np.linalg.eigvalsh(centring @ data.pivot(index="id", columns="t", values="y").cov().to_numpy() @ centring)
+    assert says(bf.anova("y ~ t", data, subject="id"), f"epsilon is {sizes.sum() ** 2 / 7 / np.sum(sizes**2):.2f}")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "sds", "words"),
+    [([10, 50, 40], [4, 1, 1], "overstates"), ([10, 50], [1, 4], "understates"), ([30, 30], [4, 1], None)],
+)
+def test_anova_points_out_unequal_variances_that_matter(sizes, sds, words):
+    data = {"g": np.repeat(sds, sizes) + np.repeat(range(len(sizes)), sizes) / 10}
+    result = bf.anova("y ~ g", data | {"y": np.random.default_rng(1).normal(0, np.repeat(sds, sizes))})
+    assert says(result, words) if words else not result.notes
+
+
+def test_anova_points_out_a_binary_response():
+    assert says(bf.anova("len > 20 ~ supp", bc.datasets.load("tooth_growth")), "logistic regression")
+
+
+def test_the_default_test_of_many_proportions_says_when_its_prior_decides():
+    successes = [40, 50, 60, 45, 55, 38, 62, 50]
+    assert says(bf.equal_proportions(successes, 100), "A prior on the log odds gives BF10 = 2.")
+    assert not bf.equal_proportions(successes, 100, K=1).notes
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ([[30, 20, 50], [18, 32, 50], [48, 52, 100]], "sums of the others"),
+        (pd.DataFrame({"events": [30, 18], "total": [50, 50]}), "events and non-events"),
+        (pd.DataFrame({"yes": [30, 18], "no": [20, 32], "N": [50, 50]}), "holds totals"),
+        (pd.DataFrame({"arm": [1, 2] * 20, "outcome": [1] * 18 + [2] * 22}), "crosstab"),
+    ],
+)
+def test_totals_and_raw_rows_are_not_taken_for_counts(table, message):
+    with pytest.raises(ValueError, match=message):
+        bf.contingency(table)
+
+
+@pytest.mark.parametrize("answers", [["Y", "N"], ["Some", "All"]])
+def test_an_answer_may_be_named_like_a_total(answers):
+    counts = [[3, 20], [12, 14]]
+    assert bf.contingency(pd.DataFrame(counts, columns=answers)).bf10 == bf.contingency(counts).bf10
+
+
+def test_a_mean_rate_that_rests_on_the_prior_is_pointed_out_with_a_prior_that_helps():
+    counts = [20, 30, 25], [20_000, 30_000, 25_000]
+    assert says(bc.beta_binomial(*counts, rng=1), "log_K=(7, 1)")
+    fit = bc.beta_binomial(*counts, prior=bc.priors.BetaBinomialPrior(log_K=(7, 1)), rng=1)
+    assert not fit.notes and 2e-4 < min(fit.interval("eta")) < max(fit.interval("eta")) < 5e-3
+
+
+@pytest.mark.parametrize("slip", [np.exp, np.flip])
+def test_a_bridge_refuses_draws_from_another_density(slip):
+    draws = np.random.default_rng(1).normal([0, 0.5], [0.3, 0.2], (4, 1000, 2))
+
+    def log_density(points):
+        return stats.norm.logpdf(points, [0, 0.5], [0.3, 0.2]).sum(axis=1)
+
+    assert bc.bridge_sampling(log_density, draws, batch=True, rng=1).value == pytest.approx(0, abs=0.02)
+    with pytest.raises(ValueError, match="do not come from"):
+        bc.bridge_sampling(log_density, slip(draws), batch=True, rng=1)
+
+
+def test_a_bootstrap_with_no_spread_says_why():
+    assert says(bc.bayesian_bootstrap([0] * 20, rng=1), "no sign of certainty")
+    assert says(bc.bayesian_bootstrap([1, 2, 4], lambda x, w: np.median(x), draws=100, rng=1), "ignores its weights")
+    with pytest.raises(ValueError, match=r"statistic\(data, weights\)"):
+        bc.bayesian_bootstrap([1, 2, 4], np.mean)
+
+
+@pytest.mark.filterwarnings("ignore::bayescourse.ModelWarning")
+def test_a_table_of_priors_keeps_the_fits_cautions():
+    fit = bc.glm("breaks ~ wool", bc.datasets.load("warpbreaks"), "poisson", draws=2000, rng=1)
+    assert "overdispersed" in repr(bc.prior_sensitivity(fit, "wool[T.B]", rng=1))
+    with pytest.raises(ValueError, match="gives a Posterior"):
+        bc.prior_sensitivity(fit, lambda each: each["Intercept"])
