@@ -42,6 +42,23 @@ def test_anova_points_out_unequal_variances_that_matter(sizes, sds, words):
     assert says(result, words) if words else not result.notes
 
 
+def test_the_cautions_of_anova_reach_interactions_and_survive_covariates():
+    rng = np.random.default_rng(1)
+    data = growth(rng, 1).eval("age = sin(id)")
+    mirrored = pd.concat([data.assign(a=0), data.assign(a=1, y=rng.normal(-data.y, 0.4))])
+    assert says(bf.anova("y ~ a * t", mirrored, subject="id", covariates="age"), "patterns over a:t")
+    groups = np.repeat([0, 1, 2], [60, 60, 8])
+    data = {"g": groups, "z": (z := rng.normal(size=128)), "y": rng.normal(20 * z, np.where(groups == 2, 5, 1))}
+    assert says(bf.anova("y ~ g", data, covariates="z"), "overstates")
+
+
+@pytest.mark.parametrize(("trials", "own_sd", "is_unexplained"), [(2, 0, False), (80, 5, True)])
+def test_a_spread_that_fewer_trials_explain_needs_no_caution(trials, own_sd, is_unexplained):
+    rng, s = np.random.default_rng(1), np.repeat(np.arange(46), np.repeat([trials, 40], [6, 40]))
+    data = {"s": s, "g": s < 6, "y": rng.normal(rng.normal(0, own_sd, 46)[s] * (s < 6))}
+    assert says(bf.anova("y ~ g", data, subject="s"), "overstates") == is_unexplained
+
+
 def test_anova_points_out_a_binary_response():
     assert says(bf.anova("len > 20 ~ supp", bc.datasets.load("tooth_growth")), "logistic regression")
 
@@ -57,6 +74,8 @@ def test_the_default_test_of_many_proportions_says_when_its_prior_decides():
     [
         ([[30, 20, 50], [18, 32, 50], [48, 52, 100]], "sums of the others"),
         (pd.DataFrame({"events": [30, 18], "total": [50, 50]}), "events and non-events"),
+        (pd.DataFrame({"n": [50, 50], "deaths": [30, 18]}), "events and non-events"),
+        (pd.DataFrame({"Grand Total": [50, 50], "yes": [30, 18], "no": [20, 32]}), "holds totals"),
         (pd.DataFrame({"yes": [30, 18], "no": [20, 32], "N": [50, 50]}), "holds totals"),
         (pd.DataFrame({"arm": [1, 2] * 20, "outcome": [1] * 18 + [2] * 22}), "crosstab"),
     ],
@@ -66,7 +85,7 @@ def test_totals_and_raw_rows_are_not_taken_for_counts(table, message):
         bf.contingency(table)
 
 
-@pytest.mark.parametrize("answers", [["Y", "N"], ["Some", "All"]])
+@pytest.mark.parametrize("answers", [["Y", "N"], pd.Index(["Partial", "Total"], name="operation")])
 def test_an_answer_may_be_named_like_a_total(answers):
     counts = [[3, 20], [12, 14]]
     assert bf.contingency(pd.DataFrame(counts, columns=answers)).bf10 == bf.contingency(counts).bf10

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array
+from bayescourse.data.levels import as_number
 from bayescourse.design.matrix import Design
 from bayescourse.warning import ModelWarning, warn
 
@@ -19,6 +20,12 @@ def reference_levels(design: Design) -> list[str]:
         if len(absent) == 1:
             found.append(f"{factor.label} = {absent[0]}")
     return [f"Reference level{'s' * (len(found) > 1)}: {', '.join(found)}."] if found else []
+
+
+def scoring(design: Design) -> str:
+    """Which number stands for each label of an ordinal response, if any is not its own."""
+    scores = zip(design.categories, np.unique(design.y) if design.categories else (), strict=True)
+    return ", ".join(f"{label} as {score:g}" for label, score in scores if as_number(label) != score)
 
 
 def modelled_outcome(design: Design, table: pd.DataFrame) -> str:

@@ -9,18 +9,20 @@ import pandas as pd
 from scipy import special
 
 from bayescourse.aliases import Array
-from bayescourse.data.levels import codes_of_known_levels
+from bayescourse.data.levels import codes_of_known_levels, match_levels
 from bayescourse.data.validation import as_vector, one_of, quoted
 from bayescourse.families.ordinal import Ordinal
 from bayescourse.progress import progress
 from bayescourse.results import report
 from bayescourse.results.averaging import Averager
+from bayescourse.results.captions import scoring
 from bayescourse.results.posterior import Posterior, interval
 from bayescourse.results.scenarios import Names, Scenarios, listed
 
 KINDS = {"difference": "Differences in", "ratio": "Ratios of", "odds_ratio": "Odds ratios for"}
 BEYOND_FOLLOW_UP = "A mean of censored times reaches beyond the follow-up, and so rests on the family's tail."
 LONG_TAIL = "A few huge draws would swamp a posterior mean or sd here, so read the median and the interval."
+NO_SLOPE = "The model takes {0!r} as categories or steps, which have no slope. Use .contrast({0!r})."
 STEP = 1e-9  # a share of the predictor's range
 
 
@@ -68,6 +70,7 @@ def averager(fit: Any, score: bool, draws: slice = slice(None)) -> tuple[Average
     has_exposure = np.any(fit.design.offset())
     what = f"the probability of {response}" if family.has_odds else f"the mean of {response}"
     what += " for each unit of exposure" * bool(has_exposure)
+    what += f" (counting {coded})" if (coded := scoring(fit.design)) else ""
     return Averager(fit, None if family.has_identity_link else family.mean, draws), [""], what
 
 
@@ -127,8 +130,9 @@ def _pairs(cells: Array, labels: list[str], kind: str) -> dict[str, Array]:
 
 def _weights(kind: Any, levels: list[Any], labels: list[str]) -> dict[str, Array]:
     """Each custom contrast's name, and its weight for each level."""
-    if isinstance(kind, pd.Series) and not kind.index.equals(pd.RangeIndex(len(kind))):
-        kind = kind.to_dict()
+    if isinstance(kind, pd.Series):
+        is_numbered = kind.index.equals(pd.RangeIndex(len(kind))) and (match_levels(kind.index, levels) < 0).any()
+        kind = kind if is_numbered else kind.to_dict()
     if isinstance(kind, Mapping) and kind and all(np.iterable(each) for each in kind.values()):
         return {str(name): next(iter(_weights(each, levels, labels).values())) for name, each in kind.items()}
     if isinstance(kind, Mapping):
@@ -146,14 +150,13 @@ def slope(fit: Any, of: str, by: Names, at: Mapping[str, Any] | None, score: boo
     by = listed(by) + [of] * (of in (at or {}) and of not in listed(by))
     scenarios, (average, endings, what) = Scenarios(fit.design, by, at), averager(fit, score)
     rows, fitted = [], Scenarios(fit.design, [of], None)
-    no_slope = ValueError(f"The model takes {of!r} as categories or steps, which have no slope. Use .contrast({of!r}).")
     if not fitted.is_number(of):
-        raise no_slope
+        raise ValueError(NO_SLOPE.format(of))
     for setting in progress(list(scenarios), "Slopes"):
         table = scenarios.rows(setting)
         rates = _rates(average, table, of, fitted.table[of])
         if not (any(map(np.any, rates)) or any(map(np.any, _rates(average, fitted.table, of, fitted.table[of])))):
-            raise no_slope
+            raise ValueError(NO_SLOPE.format(of))
         rows.append(([f"slope of {of}", scenarios.label(setting)], average.slope(table, rates)))
     return Effect(fit, scenarios, _named(rows, endings), f"Average changes per unit of {of} in {what}", 0.0)
 
@@ -163,21 +166,24 @@ def _rates(average: Averager, table: pd.DataFrame, of: str, fitted: pd.Series) -
 
     They are measured just to either side of the row, so that a jump there, as in ``age >= 65``, is not counted.
     """
-    x = table[of].to_numpy()
+    x, here = table[of].to_numpy(), average.columns(table)
     # Close to zero a logarithm needs a shorter step, and far from it rounding needs a longer one.
     usual = STEP * (np.ptp(fitted) or 1.0)
     step = np.maximum(np.where(x == 0, usual, np.clip(1e-6 * np.abs(x), 1e-4 * usual, usual)), 1e-11 * np.abs(x))
 
     def beside(way: Array) -> list[Array]:
         near, far = x + way * step, x + 2 * way * step
-        ends = (average.columns(table.assign(**{of: each})) for each in (near, far))
+        try:
+            ends = [average.columns(table.assign(**{of: each})) for each in (near, far)]
+        except ValueError as error:  # as with x.map({...}), which knows only the fitted values
+            raise ValueError(NO_SLOPE.format(of)) from error
         return [(second - first) / (far - near)[:, None] for first, second in zip(*ends, strict=True)]
 
     # Staying inside the data keeps clear of a logarithm's zero and a B-spline's end. There a longer step is a check.
     is_lowest, is_highest = x - 20 * step < fitted.min(), x + 20 * step > fitted.max()
     is_end = is_lowest | is_highest
     near, far = beside(np.where(is_lowest, 1, -1)), beside(np.select([is_lowest, is_highest], [10, -10], 1))
-    for one, other, columns in zip(near, far, average.columns(table), strict=True):
+    for one, other, columns in zip(near, far, here, strict=True):
         is_steepening = (np.abs(one) > 1.2 * np.abs(other) + 1e-13 * np.abs(columns) / step[:, None]).any(axis=1)
         for value in x[is_steepening & is_end]:
             raise ValueError(

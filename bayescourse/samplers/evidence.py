@@ -156,7 +156,7 @@ def bridge_sampling(
         )
     # If the draws come from this density, a Metropolis step from one is as likely to go up as down.
     drift = np.exp(np.minimum(at_proposed - at_kept, 0)) * np.sign(heights[1] - heights[0])
-    if abs(drift.mean()) > LARGEST_DRIFT + 5 * diagnostics.mcse(drift.reshape(chains, -1)):
+    if np.ptp(drift) and abs(drift.mean()) > LARGEST_DRIFT + 5 * diagnostics.mcse(drift.reshape(chains, -1)):
         raise ValueError(
             "These draws do not come from log_density. It must take the parameters in the order and on the scale of "
             "the draws, with the same data, prior and Jacobian."

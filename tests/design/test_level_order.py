@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyreadstat
 import pytest
 
 import bayescourse as bc
@@ -55,6 +56,7 @@ def test_a_rating_that_nobody_chose_still_counts_in_the_scores(response, convert
     fit = bc.glm(f"{response} ~ 1", {"q": convert(answers)}, "ordinal", draws=2000, rng=1)
     assert fit.observed.tolist() == [1] * 10 + [4] * 10 + [5] * 10
     assert "none as 1, high as 4, max as 5" in repr(fit)
+    assert "none as 1, high as 4, max as 5" in fit.means(score=True).report()
 
 
 def test_the_reference_of_a_response_or_a_test_can_be_named():
@@ -88,6 +90,12 @@ def test_a_labelled_scale_keeps_its_unused_steps(tmp_path):
     pd.DataFrame({"q": [2, 4, 5] * 9}).to_stata(tmp_path / "a.dta", write_index=False, value_labels=labels)
     with pytest.raises(ValueError, match=re.escape(f"Write C(q, levels={WORDS})")):
         bc.glm("q ~ 1", bc.read_table(tmp_path / "a.dta"), "ordinal")
+
+
+def test_a_missing_code_is_no_step_of_a_scale(tmp_path):
+    labels, answers = {"q": dict(enumerate(["refused", *WORDS], 1))}, pd.DataFrame({"q": [2.0, 4, 5, 6] * 5})
+    pyreadstat.write_sav(answers, str(tmp_path / "a.sav"), variable_value_labels=labels, missing_ranges={"q": [1]})
+    assert bc.read_table(tmp_path / "a.sav")["q"].cat.categories.tolist() == WORDS
 
 
 def test_a_time_is_found_whatever_digits_its_neighbours_need():

@@ -239,6 +239,13 @@ def test_a_slope_holds_over_many_powers_of_ten():
 def test_weights_in_a_series_go_by_their_labels(cells):
     weights = {2: 1, 0.5: -1, 1: 0}
     assert cells.contrast("dose", kind=pd.Series(weights)).keys() == ["-1 × dose=0.5 +1 × dose=2"]
+    fit = bc.linear_regression("len ~ C(k, levels=[2, 1, 0])", TEETH.eval("k = floor(dose)"), rng=1)
+    assert fit.contrast("k", kind=pd.Series({0: -1, 1: 0, 2: 1})).keys() == ["1 × k=2 -1 × k=0"]
+
+
+def test_recoded_numbers_have_no_slope():
+    with pytest.raises(ValueError, match="no slope"):
+        bc.linear_regression("len ~ dose.map({0.5: 0, 1: 1, 2: 5})", TEETH, rng=1).slope("dose")
 
 
 def test_a_vertical_curve_has_slopes_only_elsewhere():

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from bayescourse.aliases import Array
 from bayescourse.bayes_factor.analysis_of_variance.classical import subject_means
-from bayescourse.bayes_factor.analysis_of_variance.layout import Layout
+from bayescourse.bayes_factor.analysis_of_variance.layout import Layout, Term
 from bayescourse.bayes_factor.analysis_of_variance.subjects import Reduction
 from bayescourse.bayes_factor.t_tests.spreads import FALSE_ALARM, TOLERATED_RATIO
 from bayescourse.results.captions import two_values
@@ -15,25 +16,41 @@ LOW_EPSILON = 0.75
 
 def cautions(data: Reduction) -> list[str]:
     """All the notes that go with any comparison on these data."""
-    layout, is_weighted = data.layout, data.trials and data.trials.is_lopsided()
-    binary = None if data.trials else two_values(layout.y, layout.response)
-    spreads = [] if binary or is_weighted or layout.covariates else [*_unequal_spreads(layout), *_nonspherical(layout)]
-    return [*_subject_notes(data), *filter(None, [binary]), *spreads]
+    binary = None if data.trials else two_values(data.layout.y, data.layout.response)
+    return _subject_notes(data) + ([binary] if binary else _unequal_spreads(data) + _nonspherical(data))
 
 
-def _unequal_spreads(layout: Layout) -> list[str]:
-    """As for a t test: the groups plainly differ in spread (Bartlett's test), and pooling moves the standard errors."""
+def _residuals(layout: Layout, term: Term) -> tuple[pd.DataFrame, Array]:
+    """Each complete subject's contrasts for a term, less what her group and covariates predict; and her first row."""
+    means, rows = subject_means(layout, term or layout.within())
+    scores = means @ layout.contrasts(term) if term else means.mean(axis=1, keepdims=True)
+    columns = pd.DataFrame(np.column_stack([scores, *(x[rows] for x in layout.standardised().covariates.values())]))
+    y, X = np.hsplit((columns - columns.groupby(_groups(layout)[rows]).transform("mean")).to_numpy(), [scores.shape[1]])
+    return pd.DataFrame(y - X @ np.linalg.lstsq(X, y)[0]), rows
+
+
+def _groups(layout: Layout) -> Array:
     within = layout.within()
-    means, first_rows = subject_means(layout, within)
-    groups = layout.cells(tuple(name for name in layout.factors if name not in within))[first_rows]
-    n, variances = pd.Series(means.mean(axis=1)).groupby(groups).agg(["size", "var"]).dropna().to_numpy().T
+    return layout.cells(tuple(name for name in layout.factors if name not in within))
+
+
+def _unequal_spreads(data: Reduction) -> list[str]:
+    """As for a t test: the groups plainly differ in spread (Bartlett's test), and pooling moves the standard errors."""
+    layout, (left, rows) = data.layout, _residuals(data.layout, ())
+    groups = left[0].groupby(_groups(layout)[rows]).agg(["size", "var"]).dropna()
+    n, variances = groups.to_numpy().T
     if len(n) < 2 or not variances.all():
         return []
-    pooled = np.average(variances, weights=n - 1)
+    expected = np.ones(len(n))
+    if data.trials and data.trials.is_lopsided():  # the model has allowed for the noise of fewer trials
+        noise = pd.Series(data.trials.noise).groupby(_groups(data.trials.means)).mean()[groups.index].to_numpy()
+        noise = noise * (data.unit / np.ptp(layout.y)) ** 2 / np.prod(layout.sizes(layout.within()))
+        expected = noise + max(0, np.average(variances - noise, weights=n - 1))
+    shares = variances / expected / np.average(variances / expected, weights=n - 1)
     correction = 1 + (np.sum(1 / (n - 1)) - 1 / np.sum(n - 1)) / (3 * (len(n) - 1))
-    p_value = special.chdtrc(len(n) - 1, (n - 1) @ np.log(pooled / variances) / correction)
-    ratio = np.sqrt(np.average(variances, weights=1 / n) / pooled)
-    if p_value >= FALSE_ALARM or abs(np.log(ratio)) <= np.log(TOLERATED_RATIO):
+    p_value = special.chdtrc(len(n) - 1, -(n - 1) @ np.log(shares) / correction)
+    ratio = np.sqrt(np.average(shares, weights=expected / n))
+    if not p_value < FALSE_ALARM or abs(np.log(ratio)) <= np.log(TOLERATED_RATIO):
         return []
     return [
         "The groups differ in both size and spread, and this test assumes equal variances, so it "
@@ -42,15 +59,14 @@ def _unequal_spreads(layout: Layout) -> list[str]:
     ]
 
 
-def _nonspherical(layout: Layout) -> list[str]:
-    """Name each factor over whose levels subjects differ in some patterns far more than in others (John's test)."""
-    within, notes = layout.within(), []
-    groups = layout.cells(tuple(name for name in layout.factors if name not in within))
-    for name in (name for name in within if layout.df((name,)) > 1):
-        means, first_rows = subject_means(layout, (name,))
-        scores = pd.DataFrame(means @ layout.contrasts((name,)))
-        left = (scores - scores.groupby(groups[first_rows]).transform("mean")).to_numpy()
-        products, size, df = left.T @ left, left.shape[1], len(left) - len(set(groups[first_rows]))
+def _nonspherical(data: Reduction) -> list[str]:
+    """Name each effect in which subjects differ along some patterns far more than along others (John's test)."""
+    layout, within, notes = data.layout, data.layout.within(), []
+    effects = dict.fromkeys(tuple(name for name in term if name in within) for term in data.terms)
+    for term in (term for term in effects if layout.df(term) > 1):
+        left, rows = _residuals(layout, term)
+        products, size, name = (left.T @ left).to_numpy(), layout.df(term), ":".join(term)
+        df = len(rows) - len(set(_groups(layout)[rows])) - len(layout.covariates)
         if df < 2 or not products.any():
             continue
         epsilon = np.trace(products) ** 2 / (size * np.sum(products**2))

@@ -13,14 +13,11 @@ from bayescourse.bayes_factor.tables import dirichlet, log_odds
 from bayescourse.bayes_factor.tables.classical import pearson
 from bayescourse.bayes_factor.tables.estimates import dirichlet_posterior, log_odds_posterior
 from bayescourse.bayes_factor.tables.rare_events import table_caution
+from bayescourse.bayes_factor.tables.slips import require_counts_alone
 from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_numbers, as_trials, one_of, quoted, require
 from bayescourse.results.bayes_factor import BayesFactor, Sensitivity, describe
 from bayescourse.warning import warn
-
-TOTALS = ("total", "totals", "sum", "trials")
-PERHAPS_TOTALS = ("all", "overall", "n")  # each could also be an answer
-FEWEST_FOR_TOTALS = 60  # smaller counts can add up by chance
 
 
 @explains_arguments
@@ -74,7 +71,7 @@ def contingency(
     if counts.ndim < 2 or min(counts.shape[-2:]) < 2:
         raise ValueError(f"table must have at least 2 rows and 2 columns, found shape {counts.shape}.")
     frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(np.zeros(counts.shape[-2:]))
-    _check_totals(counts, frame)
+    require_counts_alone(counts, frame)
     if sampling is None and concentration is None:
         details = _log_odds_test(counts, frame, scale)
     elif scale is None:
@@ -129,29 +126,6 @@ def _dirichlet_test(counts: Array, frame: pd.DataFrame, sampling: str, a: Array)
 
 def _margins(counts: Array, frame: pd.DataFrame) -> list[tuple[str, pd.Index, Array]]:
     return [("row", frame.index, counts.sum(-1)), ("column", frame.columns, counts.sum(-2))]
-
-
-def _check_totals(counts: Array, frame: pd.DataFrame) -> None:
-    total = counts.sum(axis=(-2, -1))
-    require(total > 0, total, "table", "have a total above 0")
-    excess = [2 * counts.take(-1, axis) - counts.sum(axis) for axis in (-2, -1)]  # of the last over all the others
-    if not any(map(np.any, excess)) and min(counts.shape[-2:]) > 2 and np.min(total) > FEWEST_FOR_TOTALS:
-        raise ValueError("The last row and column of table are the sums of the others. Pass the counts alone.")
-    for (kind, labels, _), over in zip(_margins(counts, frame), excess, strict=True):
-        last = str(labels[-1]).casefold()
-        if (last in TOTALS and np.all(over >= 0)) or (last in PERHAPS_TOTALS and len(labels) > 2 and not over.any()):
-            raise ValueError(
-                f"The {kind} {labels[-1]!r} of table holds totals. Pass the counts alone, with one for every outcome: "
-                "events and non-events, not events and trials."
-            )
-    is_unlabelled = (
-        frame.index.name is None and frame.index.dtype.kind == "i" and frame.columns.inferred_type == "string"
-    )
-    if is_unlabelled and counts.shape[-1] == 2 and len(frame) >= 20 and counts.max() < 10:
-        raise ValueError(
-            "table seems to have a row for each observation. Count them first, with pandas.crosstab(first, second). "
-            "If these are counts, pass table.to_numpy()."
-        )
 
 
 def _warn_of_empty_categories(counts: Array, frame: pd.DataFrame, consequence: str) -> None:

@@ -18,7 +18,7 @@ def read(path: Path) -> tuple[pd.DataFrame, dict[str, dict[Any, str]]]:
 
     reader, place = getattr(pyreadstat, READERS[path.suffix.lower()]), path.name
     try:
-        _, about = reader(str(path), metadataonly=True)
+        _, about = reader(str(path), metadataonly=True, user_missing=True)
         grid.require_size((about.number_rows or 0) * (about.number_columns or 0), grid.MAX_CELLS, "cells")
         try:
             frame = reader(str(path))[0].infer_objects()
@@ -32,7 +32,14 @@ def read(path: Path) -> tuple[pd.DataFrame, dict[str, dict[Any, str]]]:
     for name in frame.select_dtypes(float):
         if about.readstat_variable_types[name] == "float":  # the reader has widened it, hiding it from the models
             frame[name] = as_typed(frame[name].to_numpy())
-    return frame, about.variable_value_labels
+    meanings = about.variable_value_labels
+    for name, spans in about.missing_ranges.items():  # such a code is no step of the scale
+        meanings[name] = {
+            code: label
+            for code, label in meanings.get(name, {}).items()
+            if isinstance(code, str) or not any(span["lo"] <= code <= span["hi"] for span in spans)
+        }
+    return frame, meanings
 
 
 def convert(column: pd.Series, meanings: dict[Any, str], missing: set[str], keep: set[str], labels: bool) -> pd.Series:
@@ -43,7 +50,7 @@ def convert(column: pd.Series, meanings: dict[Any, str], missing: set[str], keep
     levels = [meanings[code] for code in codes if code in meanings]
     # A rating scale often has labels at its ends only, and has to stay a number.
     if labels and codes and len(set(levels)) == len(codes):
-        steps = [x for x in meanings if column.dtype.kind in "fi" and not isinstance(x, str) and 0 <= x < codes[-1]]
+        steps = [x for x in meanings if column.dtype.kind in "fi" and not isinstance(x, str) and 1 <= x < codes[-1]]
         unused = [x for x in steps if x not in as_floats(missing) and meanings[x] not in {*missing, *levels}]
         return column.map(meanings).astype(
             pd.CategoricalDtype([*dict.fromkeys(map(meanings.get, sorted(codes + unused)))])

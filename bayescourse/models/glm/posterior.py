@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from bayescourse.aliases import Array
-from bayescourse.data.levels import as_number
 from bayescourse.data.validation import require_memory
 from bayescourse.families.ordinal import Ordinal
 from bayescourse.models.glm.conditional import draw_largest
@@ -17,6 +16,7 @@ from bayescourse.models.glm.prior import describe_default
 from bayescourse.models.glm.reported import covariance_roots, reported_scales
 from bayescourse.models.glm.start import Peak
 from bayescourse.results.blocks import fill, pooled
+from bayescourse.results.captions import scoring
 from bayescourse.results.group_draws import GroupDraws
 from bayescourse.results.grouped import GroupedPosterior
 from bayescourse.results.regression import NO_PRIOR_DRAWS, RegressionPosterior
@@ -159,10 +159,8 @@ class GlmPosterior(GroupedPosterior):
         censored = [f"{count:,} rows are censored, with the event still to come, and {total - count:,} had it."] * (
             count > 0
         )
-        scores = zip(self.design.categories, np.unique(self.observed), strict=False)
-        coded = ", ".join(f"{label} as {score:g}" for label, score in scores if as_number(label) != score)
         return [
-            *filter(None, [self.outcome, coded and f"Predictions count {coded}."]),
+            *filter(None, [self.outcome, (coded := scoring(self.design)) and f"Predictions count {coded}."]),
             *censored,
             *super()._captions(),
             f"Sampled by {self.method}.",
