@@ -32,7 +32,7 @@ def whitener(matrices: Array) -> tuple[Array, Array]:
                 each[:] = np.nan
     else:
         # Gaussian elimination, on each matrix and on an identity matrix beside it.
-        rest, W = matrices.copy(), np.zeros_like(matrices)
+        rest, W = matrices.copy(order="K"), np.zeros_like(matrices)
         for k in range(size):
             scale = rest[:, k, k, None] ** -0.5
             W[:, k, k] = 1

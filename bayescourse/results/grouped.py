@@ -1,7 +1,7 @@
 """What a regression with group effects says of each group, and of the population of groups."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,16 @@ class GroupedPosterior(RegressionPosterior):
             yield population[..., None] + deviations.reshape(*population.shape, -1)
 
     def _own_coefficient(self, each: GroupDraws, k: int) -> Array:
-        count, way_out = each.grouping.count, "Use .group_coefficients(), or fit with fewer draws."
-        require_memory(2 * len(each.root) * count, f"Draws for {count:,} groups", way_out)
-        return np.concatenate([own[:, :, k].copy() for own in self._own_coefficients(each)], axis=-1)
+        """A group's coefficients are drawn together, so the others are kept for when they are asked for."""
+        if (name := each.grouping.name) not in self._drawn:
+            count, way_out = each.grouping.count, "Use .group_coefficients(), or fit with fewer draws."
+            require_memory(2 * each.root[..., 0].size * count, f"Draws for {count:,} groups", way_out)
+            self._drawn[name] = np.concatenate(list(self._own_coefficients(each)), axis=-1)
+        return self._drawn[name][:, :, k]
+
+    @cached_property
+    def _drawn(self) -> dict[str, Array]:
+        return {}
 
     def _grouping(self, name: str | None = None) -> GroupDraws:
         by_name = {each.grouping.name: each for each in self.group_draws}

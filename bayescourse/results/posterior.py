@@ -108,6 +108,8 @@ class Posterior(Tabulated):
         Sentences to display under the table.
     without_mean, without_sd
         Parameters whose posterior has no finite mean or variance, so that the summary shows none.
+    checked
+        Parameters whose convergence the sampler has already confirmed.
     """
 
     _slopes: Collection[str] = ()
@@ -128,6 +130,7 @@ class Posterior(Tabulated):
         notes: Sequence[str] = (),
         without_mean: Collection[str] = (),
         without_sd: Collection[str] = (),
+        checked: Collection[str] = (),
     ) -> None:
         _require_chains(draws)
         self._draws = dict(draws)
@@ -139,8 +142,8 @@ class Posterior(Tabulated):
         self.labels = dict(labels or {})
         self.notes = list(notes)
         self.converged = True
-        checked = {} if independent else self._to_check(self.scalars())
-        if checked and (problem := diagnostics.convergence_problem(checked)):
+        doubtful = {} if independent else self._to_check(self.scalars([n for n in self._main if n not in checked]))
+        if doubtful and (problem := diagnostics.convergence_problem(doubtful)):
             self.converged = False
             self.notes.insert(0, problem)
             warn(problem, diagnostics.ConvergenceWarning)

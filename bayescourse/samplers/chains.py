@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,12 @@ State = TypeVar("State")
 THINNING = (1, 3, 9, 27)
 # Chains share the fixed cost of NumPy's calls. In a step of this size it is slight, and more only add warm-up.
 FLOATS_PER_STEP = 50_000
+
+
+class Run(NamedTuple):
+    draws: Array
+    has_converged: bool
+    """Whether the watched parameters have passed the check that a result would make, which then need not."""
 
 
 def count_chains(draws: int, length: int = 250, most: int = 50, floats_each: int = 1) -> int:
@@ -39,8 +45,8 @@ def run_chains(
     persist: bool = True,
     retune: Callable[[Array], None] | None = None,
     rows: int | None = None,
-) -> Array:
-    """Warm up, then return ``draws`` records in all, shaped (4, draws / 4, parameter).
+) -> Run:
+    """Warm up, then make ``draws`` records in all, shaped (4, draws / 4, parameter).
 
     ``record(state)`` is shaped (chain, parameter). Each of the four rows holds a quarter of the chains, laid
     end to end, like the super-chains of nested R-hat. So fits have one shape however many chains they ran.
@@ -68,9 +74,11 @@ def run_chains(
             # Unless the chains share the draws equally, the end of a row cuts its last chain short.
             places = kept[:, draw::length]
             places[:] = record(state).reshape(rows, -1, width)[:, : places.shape[1]]
-        if not persist or draws < ESS_LIMIT or _has_mixed(watch(kept), needed):
+        if not persist or draws < ESS_LIMIT:
             break
-    return kept
+        if _has_mixed(watch(kept), needed):
+            return Run(kept, has_converged=needed >= ESS_LIMIT)
+    return Run(kept, has_converged=False)
 
 
 def _has_mixed(kept: Array, needed: float) -> bool:

@@ -110,7 +110,7 @@ def sample(chains: Chains, draws: int, warmup: int = 0, persist: bool = True, ro
         persist=persist,
         retune=partial(retune, chains),
         rows=rows,
-    )
+    ).draws
 
 
 def _jump_rate(chains: Chains) -> float:

@@ -15,7 +15,7 @@ def test_slow_chains_get_a_longer_run():
     def step(x):
         return 0.95 * x + np.sqrt(1 - 0.95**2) * rng.normal(size=x.shape)
 
-    draws = run_chains(step, start, lambda x: x, draws=10_000, warmup=5)[..., 0]
+    draws = run_chains(step, start, lambda x: x, draws=10_000, warmup=5).draws[..., 0]
     assert draws.shape == (4, 2500)
     assert diagnostics.rhat(draws) < 1.01
     assert abs(draws.mean()) < 4 * diagnostics.mcse(draws)
@@ -51,7 +51,7 @@ def test_one_stuck_chain_of_forty_is_noticed_in_a_watched_column(watched, runs):
     ],
 )
 def test_chains_lie_end_to_end(draws, expected):
-    kept = run_chains(lambda x: x + 1, 10.0 * np.arange(8), lambda x: x[:, None], draws=draws, warmup=0)
+    kept = run_chains(lambda x: x + 1, 10.0 * np.arange(8), lambda x: x[:, None], draws=draws, warmup=0).draws
     assert kept[..., 0].tolist() == expected
 
 
@@ -77,3 +77,17 @@ def test_chains_that_were_asked_for_keep_their_own_rows():
     fit = bc.metropolis(lambda x: -(x**2), 0, batch=True, chains=5, rng=1)
     assert fit.shape == (5, 2000)
     assert "10,000 draws by Markov chain Monte Carlo." in repr(fit)
+
+
+@pytest.mark.parametrize(
+    ("correlation", "draws", "persist", "expected"),
+    [(0, 2000, True, True), (0, 600, True, False), (0, 2000, False, False), (1, 2000, True, False)],
+)
+def test_a_run_vouches_for_its_draws_only_after_the_full_check(correlation, draws, persist, expected):
+    rng = np.random.default_rng(1)
+
+    def step(x):
+        return correlation * x + rng.standard_normal(x.shape)
+
+    run = run_chains(step, np.zeros((4, 1)), np.asarray, draws=draws, warmup=0, persist=persist)
+    assert run.has_converged == expected

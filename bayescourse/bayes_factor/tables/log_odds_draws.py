@@ -28,7 +28,7 @@ def draw_cells(counts: Array, scale: float, draws: int, rng: np.random.Generator
         return log_means
 
     start = np.log(rng.gamma(seen + 1, size=(count_chains(draws), *seen.shape)))
-    chains = run_chains(step, start, lambda state: state.reshape(len(state), -1), draws=draws, warmup=30)
+    chains = run_chains(step, start, lambda state: state.reshape(len(state), -1), draws=draws, warmup=30).draws
     log_means = chains.reshape(*chains.shape[:2], *seen.shape)
     full = np.full((*chains.shape[:2], *counts.shape), -np.inf)
     full[:, :, rows] = log_means

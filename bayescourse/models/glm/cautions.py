@@ -32,7 +32,8 @@ SPLINE_SEPARATION = (
 
 def add_cautions(fit: GlmPosterior, peaks: list[Peak], chains: Chains, values: Array, coefficients: Array) -> None:
     """Warn of what is serious, and give the fit all its notes. The draws are shaped (chain, draw, parameter)."""
-    model, paths, effects = chains.model, chains.sweeps * chains.count, chains.model.least_mixed(coefficients)
+    model, paths = chains.model, chains.sweeps * chains.count
+    effects = {} if chains.has_converged else model.least_mixed(coefficients)
     values, coefficients = pooled(values), pooled(coefficients)
 
     def distrust(note: str) -> None:

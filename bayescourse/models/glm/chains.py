@@ -28,6 +28,7 @@ class Chains:
     swing: Swing
     mixture: TMixture | None = None
     """Where one t fits the scales badly, most proposals are fresh draws from this."""
+    has_converged = False
     moves_together = False
     """Whether nearly every step is accepted, as on tall data, so that one look at the rows can judge both."""
 

@@ -109,10 +109,10 @@ def draw_largest(stand_in: StandIn, setting: Setting, coefficients: Array, group
     """For a normal response, draw some of the largest grouping's effects. Each has its own seed, so none is stored."""
     assert stand_in.largest is not None
     count, outer = len(coefficients), coefficients[:, stand_in.size :]
-    z = np.empty((count, stand_in.largest.q, len(groups)))
+    z = np.empty((count, stand_in.largest.q, len(groups)), order="F")  # as the spread is
     for k, group in enumerate(groups):
         z[..., k] = np.random.default_rng([seed, group]).standard_normal(z.shape[:2])
     spread = stand_in.largest.spread(setting.roots[len(setting.roots) - 1], setting.precision, groups)
     upper = np.hstack([-stand_in.from_coefficients(coefficients), np.ones((count, 1))])
     left = _unexplained(stand_in, upper, stand_in.outer and outer.reshape(count, stand_in.outer.q, -1), groups)
-    return product(spread.gain, left) + product(spread.root, z)
+    return product(spread.gain, np.asfortranarray(left)) + product(spread.root, z)

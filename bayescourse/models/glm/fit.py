@@ -210,7 +210,7 @@ def _sample(
     generator = as_generator(rng, family.title, design, prior, sd_prior, lkj)
     peaks = find_peaks(model)
     chains, values, coefficients = run(peaks, draws, generator)
-    fit = GlmPosterior(model, values, coefficients, generator, peaks[0])
+    fit = GlmPosterior(model, values, coefficients, generator, peaks[0], chains.has_converged)
     fit.method, fit.divergences = chains.method, chains.divergences
     add_cautions(fit, peaks, chains, values, coefficients)
     return fit

@@ -11,6 +11,8 @@ from bayescourse.aliases import Array
 from bayescourse.models.glm.between_groups import BetweenGroups
 from bayescourse.stacks import product, whitener
 
+MANY_DRAWS = 500
+
 
 class Spread(NamedTuple):
     """Given all else, each group's effects are ``gain`` times what is left unexplained, plus ``root`` times z."""
@@ -43,6 +45,8 @@ class Largest:
 
     def spread(self, prior_root: Array, precision: Array, groups: Any = ...) -> Spread:
         turned = self._loadings(prior_root, precision, groups)
+        if len(turned) > MANY_DRAWS:  # NumPy is quickest when its innermost loop is the longest
+            turned, prior_root = np.asfortranarray(turned), np.asfortranarray(prior_root)
         W, _ = whitener(product(turned, turned.swapaxes(1, 2)) + np.eye(self.q)[..., None])
         root = np.einsum("cab,cdbg->cadg", prior_root, W)
         gain = product(root, product(W, turned)) * np.sqrt(precision)[..., None]

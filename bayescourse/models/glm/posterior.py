@@ -51,7 +51,13 @@ class GlmPosterior(GroupedPosterior):
     outcome: str | None = None
 
     def __init__(
-        self, model: Model, values: Array, coefficients: Array, rng: np.random.Generator, peak: Peak | None
+        self,
+        model: Model,
+        values: Array,
+        coefficients: Array,
+        rng: np.random.Generator,
+        peak: Peak | None,
+        has_converged: bool = False,
     ) -> None:
         """Without a ``peak``, these are draws from the prior."""
         self._model, self._values, self._all, self._peak = model, values, coefficients, peak
@@ -82,6 +88,7 @@ class GlmPosterior(GroupedPosterior):
             bends=[pooled(coefficients)[:, model.places[places[each.name]]] for each in design.splines],
             labels=labels,
             independent=peak is None,
+            checked=[*design.coefficient_names, *others] * has_converged,
             without_mean=model.family.lacking_moment(design.y, list(model.scales.priors.values()), 1),
             without_sd=model.family.lacking_moment(design.y, list(model.scales.priors.values()), 2),
         )

@@ -33,7 +33,7 @@ def run(peaks: list[Peak], draws: int, rng: np.random.Generator) -> tuple[Chains
         _tune(chains, draws)
         here = chains.position
         is_hopeless = model.has_loose_spline and is_separated_by_spline(model, here.values, here.coefficients)
-        kept = run_chains(
+        kept, chains.has_converged = run_chains(
             Chains.sweep,
             chains,
             Chains.record,

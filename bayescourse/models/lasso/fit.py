@@ -77,7 +77,7 @@ def lasso(
         return fit
     spectrum = Spectrum.of(design)
     factor, penalty = spectrum.factor, spectrum.resolve(penalty, RIDGE_RATIO)
-    states = sample_scaled(spectrum, penalty, draws, generator)
+    states, has_converged = sample_scaled(spectrum, penalty, draws, generator)
     names = [*design.coefficient_names, "sigma"]
     heavy = [] if isinstance(penalty, float) or penalty.tail_df > 1 else ["lambda"]  # lambda keeps its prior's tail
     return PenalisedPosterior(
@@ -88,6 +88,7 @@ def lasso(
         model=f"Bayesian lasso, lambda = {penalty:g}" if isinstance(penalty, float) else "Bayesian lasso",
         own_prior=f"Laplace for the standardised slopes, with the penalty {penalty}; {FLAT_REST}",
         rng=generator,
+        checked=[*design.names, "sigma", "lambda"] * has_converged,
         without_mean=names if spectrum.df <= 1 else [],
         without_sd=heavy + names if spectrum.df <= 2 else heavy,
     )

@@ -14,7 +14,7 @@ from bayescourse.design.factorisation import Factorisation
 from bayescourse.models.lasso.systems import Tall, Wide, system_for
 from bayescourse.models.penalised import Spectrum
 from bayescourse.priors.penalty import PenaltyPrior, UnscaledLaplace
-from bayescourse.samplers.chains import count_chains, run_chains
+from bayescourse.samplers.chains import Run, count_chains, run_chains
 from bayescourse.samplers.full_conditionals import truncated_gamma, update_sigma
 from bayescourse.samplers.metropolis import State, Walk, metropolis_step
 
@@ -104,7 +104,7 @@ def _plan(spectrum: Spectrum, prior: PenaltyPrior, chains: int, rng: np.random.G
     return starts, None
 
 
-def sample_scaled(spectrum: Spectrum, penalty: PenaltyPrior | float, draws: int, rng: np.random.Generator) -> Array:
+def sample_scaled(spectrum: Spectrum, penalty: PenaltyPrior | float, draws: int, rng: np.random.Generator) -> Run:
     """Park and Casella's model on standardised data. A fixed lambda is left out of the result."""
     p, df, gains = spectrum.factor.p, spectrum.df, spectrum.gains
     chains, prior = _count_chains(draws, spectrum.factor.n, p), None if isinstance(penalty, float) else penalty
@@ -156,4 +156,4 @@ def sample_unscaled(factor: Factorisation, prior: UnscaledLaplace, draws: int, r
     # In very small units the prior is a spike that a chain from least squares never finds, so half start in it.
     spiked = first + np.flatnonzero(prior.penalty.high * sigma.min() > 1000 * lengths[first:])
     start[::2, spiked] = 1 / prior.penalty.high
-    return run_chains(step, start, lambda state: state, draws=draws, warmup=50)
+    return run_chains(step, start, lambda state: state, draws=draws, warmup=50).draws

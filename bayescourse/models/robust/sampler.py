@@ -53,7 +53,7 @@ def sample(model: TModel, draws: int, rng: np.random.Generator) -> Array:
 
     start = jump.draw(count_chains(draws, length=200, floats_each=model.columns.size), rng)
     start[:, -1] = np.where(np.isfinite(model.log_density(start)), start[:, -1], modes[0, -1])
-    return run_chains(step, evaluate(start), lambda state: state.points, draws=draws, warmup=30)
+    return run_chains(step, evaluate(start), lambda state: state.points, draws=draws, warmup=30).draws
 
 
 def _steps_per_sweep(model: TModel, jump: TMixture, rng: np.random.Generator) -> int:
