@@ -105,7 +105,7 @@ def test_a_time_is_found_whatever_digits_its_neighbours_need():
 
 
 def test_levels_can_be_merged():
-    fit = bc.least_squares("y ~ w.replace({'high': 'max', 'low': 'mid'})", {"y": Y, "w": RATED.astype(str)})
+    fit = bc.least_squares("y ~ w.mask(w == 'high', 'max').mask(w == 'low', 'mid')", {"y": Y, "w": RATED.astype(str)})
     assert fit.summary().iloc[:, 0].to_numpy() == pytest.approx([4.5, -2, -3.5])
 
 
