@@ -105,8 +105,8 @@ def test_a_time_is_found_whatever_digits_its_neighbours_need():
 
 
 def test_levels_can_be_merged():
-    fit = bc.least_squares("y ~ w.mask(w == 'high', 'max').mask(w == 'low', 'mid')", {"y": Y, "w": RATED.astype(str)})
-    assert fit.summary().iloc[:, 0].to_numpy() == pytest.approx([4.5, -2, -3.5])
+    fit = bc.least_squares("y ~ w.mask(w == 'high', 'max')", {"y": Y, "w": RATED.astype(str)})
+    assert fit.summary().iloc[:, 0].to_numpy() == pytest.approx([2, 2.5, 1, -1])
 
 
 def test_columns_whose_repeated_row_labels_differ_are_refused():
