@@ -51,7 +51,9 @@ def records(doctree: nodes.document, page: str) -> Iterator[Record]:
     for entry in doctree.findall(addnodes.desc):
         for name in entry[0]["ids"][:1]:
             title = re.sub(r"^bayescourse\.", "bc.", name)
-            yield f"{page}#{name}", title, words(entry[-1].next_node(nodes.paragraph) or entry[-1]), 10
+            # A class's members all bear its name, and would crowd out the lesson of that name.
+            weight = 5 if isinstance(entry.parent, addnodes.desc_content) else 10
+            yield f"{page}#{name}", title, words(entry[-1].next_node(nodes.paragraph) or entry[-1]), weight
 
 
 def collect(app: Sphinx, doctree: nodes.document, docname: str) -> None:
