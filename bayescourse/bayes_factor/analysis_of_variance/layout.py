@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -90,9 +90,12 @@ class Layout:
         return tuple(name for name, x in self.covariates.items() if self._changes(x))
 
     def _changes(self, values: Array) -> bool:
-        if self.subjects is None:
-            return False
-        return bool((values != values[np.unique(self.subjects, return_index=True)[1]][self.subjects]).any())
+        return bool((values != values[self._first_rows]).any())
+
+    @cached_property
+    def _first_rows(self) -> Array | slice:
+        """For each row, its subject's first. Without subjects, that is the row itself."""
+        return slice(None) if self.subjects is None else np.unique(self.subjects, return_index=True)[1][self.subjects]
 
 
 def spell(model: Model) -> str:

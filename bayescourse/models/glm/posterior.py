@@ -163,12 +163,10 @@ class GlmPosterior(GroupedPosterior):
 
     def _captions(self) -> list[str]:
         count, total = int(self.censored.sum()), len(self.observed)
-        censored = [f"{count:,} rows are censored, with the event still to come, and {total - count:,} had it."] * (
-            count > 0
-        )
+        censored = f"{count:,} rows are censored, with the event still to come, and {total - count:,} had it."
         return [
             *filter(None, [self.outcome, (coded := scoring(self.design)) and f"Predictions count {coded}."]),
-            *censored,
+            *[censored] * (count > 0),
             *super()._captions(),
             f"Sampled by {self.method}.",
         ]
