@@ -123,3 +123,56 @@ def test_a_table_of_priors_keeps_the_fits_cautions():
     assert "overdispersed" in repr(bc.prior_sensitivity(fit, "wool[T.B]", rng=1))
     with pytest.raises(ValueError, match="gives a Posterior"):
         bc.prior_sensitivity(fit, lambda each: each["Intercept"])
+
+
+@pytest.mark.parametrize("events", [[26, 10, 12, 25], [1, 0], [10_999, 11_000], [[5000, 5100], [1, 0]]])
+def test_rare_events_never_get_their_verdict_from_a_prior_that_nobody_chose(events):
+    """K = 1 gives 0.19 for the first table, where p = 0.007, and 110 for one event against none."""
+    with pytest.raises(ValueError, match="Pass scale=1"):
+        bf.equal_proportions(events, 11_000)
+
+
+def test_rare_events_keep_the_default_where_the_priors_agree():
+    assert bf.equal_proportions([200, 10], 10_000).bf10 == bf.equal_proportions([200, 10], 10_000, K=1).bf10
+
+
+@pytest.mark.parametrize(
+    ("density", "bounds", "start"),
+    [
+        (lambda p: stats.binom.pmf(17, 24, p), (0, 1), 0.5),
+        (lambda p: stats.binom.pmf(0, 10, p), (0, 1), 0.2),
+        (lambda t: stats.norm.pdf([1, 2, 3.5], *t).prod(), [(-5, 8), (0.1, 9)], [1, 1]),
+    ],
+)
+def test_a_density_without_its_logarithm_is_refused(density, bounds, start):
+    for function, where in [(bc.grid, bounds), (bc.laplace, start), (bc.metropolis, start)]:
+        with pytest.raises(ValueError, match="not its logarithm"):
+            function(density, where)
+
+
+@pytest.mark.parametrize(
+    ("inside", "mean"),
+    [(lambda x: 0.0, 1 / 2), (lambda x: np.log(3) * (x > 0.5), 5 / 8), (lambda x: x, 1 / (np.e - 1))],
+)
+def test_a_logarithm_may_be_nowhere_negative(inside, mean):
+    fit = bc.grid(lambda x: inside(x) if 0 < x < 1 else -np.inf, (0, 1), rng=1)
+    assert fit.probabilities @ fit.axes["theta"] == pytest.approx(mean, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["event", "status", "fustat", "Died", "DEATH_EVENT", "no_event", "is_censored"])
+def test_an_event_column_is_not_taken_for_a_censored_one(name):
+    table = pd.DataFrame({"time": np.arange(1.0, 21), name: [0, 0, 0, 1] * 5})
+    if name in ("no_event", "is_censored"):
+        assert bc.glm("time ~ 1", table, family="weibull", censored=name, rng=1).censored.sum() == 5
+    else:
+        with pytest.raises(ValueError, match="have not had the event"):
+            bc.glm("time ~ 1", table, family="weibull", censored=name)
+
+
+def test_a_new_group_has_no_mean_where_a_few_draws_would_swamp_it():
+    table = pd.DataFrame({"g": np.repeat(list("abc"), 3), "y": [1, 0, 2, 30, 25, 28, 400, 380, 420], "years": 2})
+    fit = bc.glm("y ~ (1 | g)", table, family="poisson", exposure="years", rng=1)
+    found = fit.intervals({"g": ["b", "new"], "years": 2}, new_groups=True)
+    assert found["mean"][0] == pytest.approx(83 / 3, rel=0.02) and np.isnan(found["mean"][1])
+    assert "median" in repr(found)
+    assert fit.intervals({"g": ["b", "new"], "years": "2"}, new_groups=True)["mean_low"].equals(found["mean_low"])

@@ -170,3 +170,52 @@ def test_another_process_repeats_the_draws():
     command = [sys.executable, "-c", f"import bayescourse as bc; print({call})"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": "7"})
     assert float(printed) == eval(call)
+
+
+def with_prior_sd(sd):
+    y = np.random.default_rng(0).normal(50, 100, 200)
+    return bc.metropolis(lambda t: stats.norm.logpdf(y, t, 100).sum() - (t / sd) ** 2 / 2, 0, draws=DRAWS, rng=1)
+
+
+def beside_timestamps(seed):
+    data = table(seed).assign(ms=1.7e12 + 864e5 * np.arange(36))
+    return bc.bayesian_bootstrap(data, lambda d, w: w @ d.y.to_numpy(), batch=True, draws=DRAWS, rng=1)
+
+
+def with_labelled_prior(names):
+    prior = priors.Normal(0, pd.Series([5, 10], names), on="slopes")
+    return bc.linear_regression("y ~ x + who", table(1), prior, draws=DRAWS, rng=1)
+
+
+NEARLY_ALIKE = {
+    "priors that are flat at the start": (with_prior_sd, 20, 50),
+    "a shift by whole cells": (lambda m: bc.grid(lambda t: -((t - m) ** 2) / 0.08, (-100, 100), rng=1), 1, 2),
+    "a shifted regression": (lambda k: bf.regression("y ~ x", table(1).eval(f"y = y + {k}")).posterior(rng=1), 0, 5),
+    "a shifted anova": (lambda k: bf.anova("y ~ who", table(1).eval(f"y = y + {k}")).posterior(rng=1), 0, 5),
+    "a large column": (beside_timestamps, 1, 2),
+    "a prior's labels": (with_labelled_prior, ["x", "who"], ["who", "x"]),
+}
+
+
+@pytest.mark.parametrize("name", NEARLY_ALIKE)
+def test_analyses_that_differ_in_one_thing_are_independent(name):
+    fit, *settings = NEARLY_ALIKE[name]
+    assert correlation(*(fit(each).to_frame().iloc[:, 0] for each in settings)) < CHANCE
+
+
+def test_every_short_run_of_zeros_and_ones_has_its_own_stream():
+    runs = np.arange(1024)[:, None] >> np.arange(10) & 1
+    assert len({as_generator(1, run).random() for run in runs}) == len(runs)
+
+
+def test_long_identifiers_get_their_own_noise_in_any_type():
+    fit = bc.multilevel("y ~ x + (1 | who)", table(1).eval("who = who + 202400000"), draws=DRAWS, rng=1)
+    first, as_text, second = (fit.predict({"x": 0, "who": each}) for each in (202400001, "202400001", 202400002))
+    assert np.array_equal(first, as_text)
+    means = [fit.predict_mean({"x": 0, "who": each}) for each in (202400001, 202400002)]
+    assert correlation(first - means[0], second - means[1]) < CHANCE
+
+
+def test_unseeded_model_averages_keep_their_draws_between_predictions():
+    fit = bc.all_subsets("y ~ x", table(1))
+    assert np.array_equal(fit.predict({"x": 0}), fit.predict({"x": 0}))

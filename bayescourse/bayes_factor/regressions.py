@@ -66,6 +66,7 @@ def regression(
         alternative=f"the model is {formula}",
         sampler=partial(_posterior, model, width),
         notes=report_two_values(model.design),
+        data=model.design,
     )
     if rival is None:
         return replace(result, null=f"the model is {model.design.response} ~ 1")

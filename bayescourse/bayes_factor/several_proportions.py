@@ -14,7 +14,7 @@ from bayescourse.bayes_factor import arguments
 from bayescourse.bayes_factor.tables import log_odds
 from bayescourse.bayes_factor.tables.classical import pearson
 from bayescourse.bayes_factor.tables.log_odds_draws import draw_cells
-from bayescourse.bayes_factor.tables.rare_events import table_caution
+from bayescourse.bayes_factor.tables.rare_events import refuse_unchosen_prior, table_caution
 from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.validation import as_counts, as_positive, as_trials, require, require_same_labels
 from bayescourse.integrate.quadrature import draw, log_integral
@@ -39,8 +39,8 @@ def equal_proportions(
         One count for each group. With more axes the groups run along the last, and each row is a test.
         The index of a pandas Series labels the groups.
     K
-        1 by default. H1 approaches H0 as K grows. K = 1 expects the groups to differ a great deal, above all when
-        events are rare, and the result says so when that drives its verdict. Look at its ``plot()``.
+        1 by default. H1 approaches H0 as K grows. K = 1 expects the groups to differ a great deal, and the result
+        says so when that drives its verdict. Where rare events would drive it, you must give ``K`` or ``scale``.
     scale
         Asks instead for the test of :func:`contingency`, which suits rare events: the log odds ratio of any two
         groups has a normal prior with sd ``scale``. The usual choice is 1, and the most is 10.
@@ -127,7 +127,9 @@ def _log_odds_posterior(counts: Array, scale: Array, prior: str, draws: int, rng
 def _beta_test(counts: Array, K: Array, is_default: bool) -> dict[str, Any]:
     arguments.common_shape(tests=counts[..., 0, 0], K=K)
     groups = BetaGroups(counts)
-    found = groups.log_bf10(K)
+    found = np.asarray(groups.log_bf10(K))
+    if is_default:
+        refuse_unchosen_prior(counts, found)
     prior = f"each probability drawn from a beta distribution of uniform mean and K = {describe(K)}"
     return {
         "log_bf10": found,

@@ -23,10 +23,10 @@ def match_levels(values: Any, levels: Iterable[Any]) -> Array:
     codes, distinct = pd.factorize(pd.Series(values), use_na_sentinel=False)
     found = [exact.get(value, -1) for value in distinct]
     if -1 in found:
-        keys = [_in_any_type(level) for level in exact]
+        keys = [in_any_type(level) for level in exact]
         counts = Counter(keys)
         alike = {key: position for position, key in enumerate(keys) if counts[key] == 1}
-        found = [exact.get(value, alike.get(_in_any_type(value), -1)) for value in distinct]
+        found = [exact.get(value, alike.get(in_any_type(value), -1)) for value in distinct]
     return np.array(found, dtype=int)[codes]
 
 
@@ -78,7 +78,8 @@ def in_natural_order(labels: pd.Categorical) -> pd.Categorical:
     return labels.reorder_categories(names if sizes is None else names[sizes.argsort(kind="stable")])
 
 
-def _in_any_type(value: Any) -> Hashable:
+def in_any_type(value: Any) -> Hashable:
+    """A key that a label keeps when it changes its type."""
     number = as_number(value)
     if number is None or not np.isfinite(float(number)):
         # pandas writes a time with as many digits as any other in its column needs.

@@ -5,6 +5,7 @@ more certain than it is. So a seed is mixed with a description of the analysis: 
 """
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +16,7 @@ import pandas as pd
 from bayescourse.aliases import Array, Seed
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2
+MOST_COLUMNS = 1000
 
 
 def as_generator(rng: Seed, *analysis: Any) -> np.random.Generator:
@@ -56,6 +58,8 @@ def _describe(part: Any) -> str:
     values = np.asarray(part)
     if values.ndim == 0:
         return type(part).__name__
+    if values.dtype.kind in "fiub" and values.ndim == 2 and values.shape[1] <= MOST_COLUMNS:
+        return _describe(list(values.T))  # or a column of timestamps would hide the others
     if values.dtype.kind in "fiub":
         return _describe(_summarise(values.ravel().astype(float, copy=False)))
     return ", ".join(map(str, values.ravel()))
@@ -67,14 +71,17 @@ def _summarise(values: Array) -> tuple[float | str, ...]:
     if finite.size == 0:
         return (values.size,)
     low, high = finite.min(), finite.max()
-    # Uneven weights, so that the order of the values matters.
-    weights = np.arange(1.0, finite.size + 1) * GOLDEN_RATIO
-    weights -= np.floor(weights)
     with np.errstate(over="ignore"):
         spread = high - low
         # Adding the spread keeps a lowest value of "zero, give or take rounding" from counting.
-        summary = values.size, low + GOLDEN_RATIO * spread, spread, weights**2 @ (finite - low)
+        summary = values.size, low + GOLDEN_RATIO * spread, spread, _weights(finite.size) @ (finite - low)
         if abs(low) > 1e4 * spread > 0:
             # This far from zero, eight digits could miss a shift as large as the spread.
             return *summary, f"{low:.{4 + round(np.log10(abs(low) / spread))}e}"
     return summary
+
+
+@functools.lru_cache(maxsize=2)
+def _weights(count: int) -> Array:
+    """Weights with no pattern, so that no two orders of the same zeros and ones have one sum."""
+    return np.random.default_rng(0).random(count)

@@ -4,6 +4,7 @@ A block has ``count`` members, each with the coefficients in ``names``. Its matr
 members' first coefficients before their second.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -93,6 +94,19 @@ class Grouping:
 
     def is_nested_in(self, other: "Grouping") -> bool:
         return bool((self.parents_in(other)[self.codes] == other.codes).all())
+
+    def shares_of(self, X: Array, names: Sequence[str]) -> Array:
+        """The matrix that turns coefficients of ``X`` into the population's coefficients of ``Z``.
+
+        A column counts if ``Z`` and a constant make it up, as ``age`` makes ``center(age)``.
+        """
+        unit = self.Z / self.sizes
+        ones = np.ones((len(X), 1))
+        basis = unit if np.allclose(unit @ np.linalg.lstsq(unit, ones)[0], 1) else np.hstack([unit, ones])
+        weights = np.linalg.lstsq(basis, X)[0]
+        is_made = np.linalg.norm(X - basis @ weights, axis=0) <= 1e-9 * np.linalg.norm(X, axis=0)
+        same_name = np.equal.outer(self.names, names)
+        return np.where(same_name.any(axis=0), same_name, is_made * weights[: len(self.names)] / self.sizes[:, None])
 
     def centred(self, centring: Array) -> Self:
         return replace(self, Z=self.Z @ centring)

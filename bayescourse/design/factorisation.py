@@ -149,6 +149,11 @@ class Factorisation:
 def _way_out_of_redundancy(column: str, which: str = "one of them") -> str:
     if re.search(r"\b(cr|cs|cc)\(", column) and "constraints" not in column:
         return "This spline's columns add up to a constant: write it as cr(x, df=4, constraints='center')."
+    if re.search(r"\]:.*\]", column):
+        return (
+            "Some combination of these levels may have no rows: look at pandas.crosstab. Then leave out the "
+            "interaction, or join the categories into one column, whose levels are the combinations that occur."
+        )
     unused = " If levels= lists a level that no row has, remove that level." * ("levels=" in column)
     return f"Leave {which} out of the formula.{unused}"
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayescourse.aliases import Array, Missing
 from bayescourse.data.columns import as_frame, declared_labels, select_columns
-from bayescourse.data.levels import as_numerals, match_levels
+from bayescourse.data.levels import as_numerals, in_any_type, match_levels
 from bayescourse.data.validation import quoted
 from bayescourse.design.blocks import Block, Grouping, Spline
 from bayescourse.design.coding import Coding, FittedFactor
@@ -88,6 +88,11 @@ class Design:
         more = (*self.groupings, *self.splines, *self.known().values(), *[self.offset()] * (self.size is not None))
         return self.response, self.has_intercept, self.y, *self.X.T, *more
 
+    @property
+    def weights(self) -> Array:
+        """How much each fitted row counts in an average: its trials or its exposure."""
+        return np.ones(len(self.y)) if self.size is None else self._sizes(None)
+
     def known(self, new: pd.DataFrame | None = None) -> dict[str, Array]:
         """What a family must know of the fitted rows, or of new ones: their trials, and which are censored."""
         known = {} if self.censored is None or new is not None else {"censored": self.censored}
@@ -104,7 +109,10 @@ class Design:
     def identity_of(self, new: Any) -> tuple[Any, ...]:
         """What tells these new rows from others, their groups and exposures included."""
         frame = as_frame(new, "new")
-        return len(frame), *self.code(frame).T, *(frame[name] for name in self.extra if name in frame)
+        others: list[Any] = [pd.factorize(frame[name]) if name in frame else ([], []) for name in self.extra]
+        # Labels are taken whole: two long identifiers may agree to more digits than a number's summary keeps.
+        labelled = [(codes, repr([_label(each) for each in labels])) for codes, labels in others]
+        return len(frame), *self.code(frame).T, *labelled
 
     def with_intercept(self, X: Array) -> Array:
         """Put the column of ones in front of ``X``, if the model has an intercept."""
@@ -112,7 +120,12 @@ class Design:
 
     def __repr__(self) -> str:
         dropped = f" ({self.dropped:,} dropped for missing values)" if self.dropped else ""
-        return f"{self.formula}, {len(self.y):,} rows{dropped}"
+        return f"{self.formula}, {len(self.y):,} rows{self.size or ''}{dropped}"
+
+
+def _label(value: Any) -> Any:
+    key: Any = in_any_type(value)
+    return key if isinstance(key, str) else int(key) if key % 1 == 0 else f"{key:.6e}"
 
 
 def build_design(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayescourse.aliases import Array
-from bayescourse.data.columns import select_columns
+from bayescourse.data.columns import select_like
 from bayescourse.data.validation import as_counts, as_positive
 
 
@@ -16,6 +16,11 @@ class Size:
 
     role: str
     source: str | float
+
+    def __str__(self) -> str:
+        """An aside to follow a count of rows."""
+        source = self.source if isinstance(self.source, str) else f"{self.source:g} each"
+        return f" ({self.role}: {source})" * (self.source != 1)
 
     def read(self, columns: Any, rows: int) -> Array:
         check = as_counts if self.role == "trials" else as_positive
@@ -30,5 +35,5 @@ class Size:
                     f"new needs the column {self.source!r}, with each row's {self.role}. Set it to 1 for a "
                     f"{'probability' if self.role == 'trials' else 'rate'}."
                 )
-            new = select_columns(new, [self.source], missing="raise")
+            new = select_like(new, {self.source: np.dtype(float)})
         return self.read(new, len(new))

@@ -1,5 +1,6 @@
 """A user's log density, checked once and then called in one way by every algorithm."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,10 @@ from bayescourse.results.posterior import Posterior
 
 FLOATS_PER_POINT = 125  # a guess, since a user's function does not say how much data it holds
 LogDensity = Callable[[Any], Any]
+NOT_LOGGED = (
+    "log_density is never negative and levels off at 0, so it seems to give a density and not its logarithm. Use "
+    "logpdf or logpmf, and add the terms in place of multiplying them. If it is a logarithm, subtract 1 from it."
+)
 
 
 @dataclass(frozen=True)
@@ -78,11 +83,32 @@ class Density:
     def at(self, point: np.ndarray) -> float:
         return float(self(point[None])[0])
 
-    def signature(self, point: np.ndarray) -> list[float]:
-        """A point and the values at and near it, which tell this density from others when a seed is chosen."""
-        direction = np.where(point == 0, 1, point) / np.sqrt(np.arange(2, len(point) + 2))
-        values = self.raw(point + np.outer([0, 1e-4, -1e-2], direction))
-        return [*point, *values.round(9)]
+    def signature(self, point: np.ndarray) -> list[Any]:
+        """A point and the values around it, which tell this density from others when a seed is chosen.
+
+        A prior may show only far from the point. So each axis is followed both ways until the density has fallen
+        away, but no further: out there, rounding errors would differ between machines.
+        """
+        moves = np.kron([[1], [-1]], np.diag(np.where(point == 0, 1, point)))
+        best, found = np.full(len(moves), self.at(point)), [*point, round(self.at(point), 9)]
+        with contextlib.suppress(ArithmeticError, ValueError):  # the function was not written to go this far
+            for distance in 4.0 ** np.arange(-7, 8):
+                values = self.raw(point + distance * moves)
+                is_near = values > best - 30
+                found += [str(is_near.tolist()), *values[is_near].round(9 if distance < 0.01 else 4)]
+                moves, best = moves[is_near], np.fmax(best, values)[is_near]
+                if not is_near.any():
+                    break
+        return found
+
+
+def require_logarithms(values: np.ndarray) -> None:
+    """Refuse values, from scattered points, that sink towards 0 and stay there, as a density itself does."""
+    finite = values[np.isfinite(values)]
+    if finite.size and finite.min() >= 0:
+        tiny = finite < 1e-3 * finite.max()
+        if tiny.mean() > 0.05 and len(np.unique(finite[tiny])) > 2:
+            raise ValueError(NOT_LOGGED)
 
 
 class DensityPosterior(Posterior):
@@ -104,12 +130,24 @@ def density_and_start(log_density: LogDensity, start: Any, batch: bool) -> tuple
         raise ValueError(f"start must hold one finite number for each parameter; found {start!r}.")
     density = Density(log_density, batch, scalar=point.ndim == 0)
     point = point.reshape(-1)
-    if density.at(point) == -np.inf:
+    if (height := density.at(point)) == -np.inf:
         raise ValueError(
             f"log_density is -inf or NaN at start={point}. Start where the prior allows, and add "
             "logarithms in place of multiplying densities."
         )
+    if height > 0:
+        require_logarithms(_along_axes(density, point, height))
     return density, point
+
+
+def _along_axes(density: Density, point: np.ndarray, height: float) -> np.ndarray:
+    """Values on each axis through the point, or none if the function rises far away, as no density does."""
+    steps = np.linspace(-3, 3, 200)[:, None] ** 3
+    try:
+        values = density.raw(point + np.kron(np.diag(np.where(point == 0, 1, point)), steps)).reshape(len(point), -1)
+    except (ArithmeticError, ValueError):  # the function was not written to go this far
+        return np.empty(0)
+    return np.empty(0) if (values[:, [0, -1]] > height).any() else values
 
 
 def parameter_names(names: str | Sequence[str] | None, count: int) -> list[str]:

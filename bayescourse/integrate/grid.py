@@ -11,7 +11,7 @@ from bayescourse.aliases import Array, Seed
 from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_numbers, one_of, require_memory, whole_number
-from bayescourse.integrate.density import Density, DensityPosterior, LogDensity, parameter_names
+from bayescourse.integrate.density import Density, DensityPosterior, LogDensity, parameter_names, require_logarithms
 from bayescourse.integrate.resolution import hidden_peaks, main_peak, unresolved_share
 from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
 from bayescourse.warning import warn
@@ -127,7 +127,7 @@ def grid(
     for note in notes:
         warn(note, GridWarning)
 
-    generator = as_generator(rng, "grid", given, np.sqrt(probabilities))
+    generator = as_generator(rng, "grid", box.T, np.sqrt(probabilities).ravel())
     cells = np.unravel_index(generator.choice(probabilities.size, shape, p=probabilities.ravel()), probabilities.shape)
     fractions = (np.stack(cells, axis=-1) + generator.random((*shape, len(box)))) / len(probabilities)
     drawn = density.as_given(box[:, 0] + fractions * (box[:, 1] - box[:, 0]))
@@ -150,7 +150,8 @@ def _log_masses(density: Density, box: Array, points: int) -> Array:
         raise ValueError(f"points={points} makes {count:,} cells, and the limit is {MOST_CELLS:,}. Ask for fewer.")
     require_memory((2 * len(box) + 3) * count, f"A grid of {count:,} cells", "Ask for fewer points.")
     places = np.stack(np.meshgrid(*_midpoints(box, points), indexing="ij"), axis=-1).reshape(count, -1)
-    return density.in_blocks(places).reshape([points] * len(box)) + np.log(np.diff(box) / points).sum()
+    require_logarithms(values := density.in_blocks(places))
+    return values.reshape([points] * len(box)) + np.log(np.diff(box) / points).sum()
 
 
 def _evaluate(density: Density, box: Array, points: int) -> tuple[_Cells, Array]:

@@ -41,8 +41,16 @@ class Normal:
     def __post_init__(self) -> None:
         if (self.sd is None) == (self.covariance is None):
             raise ValueError("Give a normal prior either sd or covariance, and not both.")
-        if not (self.on is None or np.iterable(self.on)):
+        if isinstance(self.on, set | frozenset) or not (self.on is None or np.iterable(self.on)):
             raise ValueError(f"on must be 'slopes', the name of a coefficient or a list of names, found {self.on!r}.")
+        if not isinstance(self.on, str | None):
+            object.__setattr__(self, "on", list(self.on))
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """What tells this prior from others when a seed is chosen, pandas' labels included."""
+        parts = self.mean, self.sd, self.covariance
+        return self.on, *(each.to_dict() if isinstance(each, pd.Series | pd.DataFrame) else each for each in parts)
 
     @property
     def coefficients(self) -> "Normal":

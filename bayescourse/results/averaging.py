@@ -44,7 +44,7 @@ class Averager:
         self.coefficients = np.hstack([pooled(fit.coefficients), *fit.bends])[draws]
         self.roots = [each.root[draws] for each in fit.group_draws]
         self.parameters = {name: values[draws] for name, values in fit.parameters.items()}
-        self.weights = np.ones(len(fit.observed)) if fit.trials is None else fit.trials
+        self.weights = fit.design.weights
 
     def __call__(self, table: pd.DataFrame) -> Array:
         """The table's average, with a row for each draw."""

@@ -26,10 +26,10 @@ NO_SLOPE = "The model takes {0!r} as categories or steps, which have no slope. U
 STEP = 1e-9  # a share of the predictor's range
 
 
-def has_no_usable_mean(draws: Array) -> bool:
+def has_no_usable_mean(draws: Array, axis: tuple[int, int] | None = None) -> Array:
     """Whether the tail is so long, as with a log link and few groups, that the sd exceeds the 95% interval's width."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.ptp(draws) and not draws.std() <= np.ptp(interval(draws)))
+        return (np.ptp(draws, axis) != 0) & ~(draws.std(axis) <= np.ptp(interval(draws), axis=0))
 
 
 class Effect(Posterior):
@@ -38,7 +38,8 @@ class Effect(Posterior):
     def __init__(self, fit: Any, scenarios: Scenarios, draws: dict[str, Array], title: str, null: float | None) -> None:
         self._fit, self._null = fit, null
         held = scenarios.label({name: values[0] for name, values in scenarios.held.items()})
-        self._basis = f"They are averaged over the fitted rows{' and the population of groups' * bool(fit.group_draws)}"
+        rows = "the fitted rows" + (f" (weighted by {fit.design.size.role})" if np.ptp(fit.design.weights) else "")
+        self._basis = f"They are averaged over {rows}{' and the population of groups' * bool(fit.group_draws)}"
         self._basis += f", with {held}." if held else "."
         shaped = {name: values.reshape(fit.shape) for name, values in draws.items()}
         notes = [self._basis, *fit.notes] + [BEYOND_FOLLOW_UP] * bool(fit.censored.any())

@@ -24,7 +24,9 @@ class GroupedPosterior(RegressionPosterior):
     def _own_coefficients(self, each: GroupDraws) -> Iterator[Array]:
         """A few groups at a time, shaped (chain, draw, effect, group)."""
         shown = self.family.shown(self.design.coefficient_names, self.coefficients)
-        population = np.dstack([shown.get(name, np.zeros(self.shape)) for name in each.grouping.names])
+        names = self.design.coefficient_names
+        shares = each.grouping.shares_of(self.design.with_intercept(self.design.X), names)
+        population = self.coefficients @ (shares * [name in shown for name in names]).T
         for at in blocks(each.grouping.count, population.size, "Drawing groups"):
             deviations = each.of_groups(np.arange(each.grouping.count)[at])
             yield population[..., None] + deviations.reshape(*population.shape, -1)

@@ -21,6 +21,7 @@ from bayescourse.results import effects, report
 from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.captions import reference_levels, report_two_values
 from bayescourse.results.group_draws import GroupDraws
+from bayescourse.results.noted_table import with_notes
 from bayescourse.results.posterior import Posterior, interval
 from bayescourse.results.scenarios import Names
 
@@ -28,6 +29,7 @@ NO_PRIOR_DRAWS = (
     "Part of this model's prior is flat, so nothing can be drawn from it. Fit linear_regression, robust_regression, "
     "glm or multilevel with prior=priors.Independent(Normal(...), scale_prior), for every coefficient."
 )
+NO_MEAN = "Where a few huge draws would swamp the mean, it is left out. Take the median of predict_mean instead."
 
 
 class RegressionPosterior(Posterior):
@@ -126,14 +128,14 @@ class RegressionPosterior(Posterior):
         by the rows that carry it. Rows with no group column are one new group, and with no ``new`` at all,
         every fitted group is replaced by a new one.
         """
-        return self._simulate(self._linear_predictor(new, new_groups), new, self._generator(rng, new))
+        return self._simulate(self._linear_predictor(new, new_groups), new, self._generator(rng, new, new_groups))
 
     def replicate(self, *, rng: Seed = None, new_groups: bool = False) -> Array:
         """One simulated copy of the response for each draw, shaped (chain, draw, row).
 
         If the data were censored, the copies are censored in the same way.
         """
-        generator, censored = self._generator(rng, None), self.design.censored
+        generator, censored = self._generator(rng, None, new_groups), self.design.censored
         copies = self._simulate(self._linear_predictor(None, new_groups), None, generator)
         if censored is None:
             return copies
@@ -158,9 +160,11 @@ class RegressionPosterior(Posterior):
             rows = frame.iloc[order[at]]
             linear = self._linear_predictor(rows, new_groups)
             mean, single = self._through(self.family.mean, linear.copy(), rows), self._simulate(linear, rows, generator)
-            parts.append([mean.mean(axis=(0, 1)), *interval(mean, probability), *interval(single, probability)])
+            centre = np.where(effects.has_no_usable_mean(mean, (0, 1)), np.nan, mean.mean(axis=(0, 1)))
+            parts.append([centre, *interval(mean, probability), *interval(single, probability)])
         columns = ["mean", "mean_low", "mean_high", "new_low", "new_high"]
-        return pd.DataFrame(np.hstack(parts).T[order.argsort()], index=frame.index, columns=columns)
+        table = pd.DataFrame(np.hstack(parts).T[order.argsort()], index=frame.index, columns=columns)
+        return with_notes(table, [NO_MEAN] * bool(table["mean"].hasnans))
 
     def log_likelihood(self) -> Array:
         """The log density of each observation under each draw, shaped (chain, draw, row).
@@ -253,15 +257,20 @@ class RegressionPosterior(Posterior):
     def r2(self) -> Posterior:
         """Bayesian R², as ``"r2"``: each draw's variance of the fitted means, over that plus the residuals' variance.
 
-        The means include any group effects, as in brms's ``bayes_R2``.
+        The means include any group effects, as in brms's ``bayes_R2``. With trials or an exposure it compares rates,
+        weighted by those, so that a row's size does not count as an explanation.
         """
-        from arviz_stats.base import array_stats
-
         if self.censored.any():
             raise ValueError("A censored row has no residual, so there is no R². Compare models by cross-validation.")
-        means = pooled(self.predict_mean())
-        parts = [array_stats.residual_r2(self.observed, means[at]) for at in blocks(len(means), means.shape[1], "R²")]
-        draws = np.concatenate(parts).reshape(self.shape)
+        means, weights = pooled(self.predict_mean()), self.design.weights
+        per_unit = np.divide(1, weights, out=np.zeros(len(weights)), where=weights > 0)
+
+        def scatter(totals: Array) -> Array:
+            return (totals - totals.sum(axis=1, keepdims=True) / weights.sum() * weights) ** 2 @ per_unit
+
+        parts = (means[at] for at in blocks(len(means), len(weights), "R²"))
+        explained, left = np.hstack([(scatter(each), scatter(self.observed - each)) for each in parts])
+        draws = (explained / (explained + left)).reshape(self.shape)
         return Posterior({"r2": draws}, model="Bayesian R²", independent=self.independent)
 
     def report(self, probability: float = 0.95) -> str:
@@ -296,9 +305,9 @@ class RegressionPosterior(Posterior):
         }
         return RegressionPosterior(self.design, coefficients[..., np.argsort(placed.columns)], {}, rng=rng, **details)
 
-    def _generator(self, rng: Seed, new: Any) -> np.random.Generator:
+    def _generator(self, rng: Seed, new: Any, new_groups: bool = False) -> np.random.Generator:
         """Other fits and other rows get other noise, so that the difference of two predictions is right."""
-        rows = None if new is None else self.design.identity_of(new)
+        rows = bool(new_groups) if new is None else self.design.identity_of(new)
         return prediction_generator(rng, self._prediction_seed, rows)
 
     def _linear_predictor(self, new: Any, new_groups: bool = False, *, with_groups: bool = True) -> Array:

@@ -1,6 +1,7 @@
 """Sentences for a paper about a regression."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from bayescourse.aliases import Array
 from bayescourse.design.matrix import INTERCEPT, Design
 from bayescourse.priors import Normal
+from bayescourse.priors.intercept import intercept_columns
 from bayescourse.results import diagnostics
 from bayescourse.results.posterior import interval
 
@@ -48,7 +50,8 @@ def method(fit: Any) -> str:
     """The model, its rows, its priors, and how the draws were made."""
     design, count = fit.design, np.prod(fit.shape)
     title = fit.model.removesuffix(f": {design}")
-    rows = f"{len(design.y):,} rows" + f", of which {fit.censored.sum():,} were censored" * bool(fit.censored.any())
+    rows = f"{len(design.y):,} rows{design.size or ''}"
+    rows += f", of which {fit.censored.sum():,} were censored" * bool(fit.censored.any())
     rows += f", after dropping {design.dropped:,} with missing values" * bool(design.dropped)
     draws = f"{count:,} independent draws from the posterior."
     if not fit.independent:
@@ -68,14 +71,13 @@ def of_fit(fit: Any, probability: float) -> str:
     curved = [design.names[spline.column] for spline in design.splines]
     names = list(fit.family.shown(design.coefficient_names, fit.coefficients))
     keys = dict(zip(names, fit, strict=False))
-    slopes = [name for name in names if name not in curved and (name != INTERCEPT or len(names) == 1)]
+    # Without an intercept, a category's columns stand in for it.
+    constant = [design.coefficient_names[j] for j in intercept_columns(design)]
+    slopes = [name for name in names if name not in curved and name not in constant]
+    levels = [name for name in names if name in constant and (name != INTERCEPT or len(names) == 1)]
     found = [
         f"{_meaning(name, design)}: "
-        + estimate(
-            np.exp(fit[keys[name]]) if ratio and name != INTERCEPT else fit[keys[name]],
-            probability,
-            None if name == INTERCEPT else float(bool(ratio)),
-        )
+        + estimate(np.exp(fit[keys[name]]) if ratio else fit[keys[name]], probability, float(bool(ratio)))
         for name in slopes[:MOST_LISTED]
     ]
     scale = (
@@ -84,11 +86,13 @@ def of_fit(fit: Any, probability: float) -> str:
         else f"in the units of {design.response}"
     )
     parts = [method(fit), f"Estimates are {convention(probability)}."]
+    if levels:
+        listed = "; ".join(f"{name}: {estimate(fit[keys[name]], probability)}" for name in levels[:MOST_LISTED])
+        parts.append(f"On the scale of the linear predictor, the level{'s are' if levels[1:] else ' is'} {listed}.")
     if found:
-        effects = f"Effects are {scale}" if slopes != [INTERCEPT] else "On the scale of the linear predictor"
-        parts.append(f"{effects}{', within a group' * bool(ratio and design.groupings)}. {'; '.join(found)}.")
-    if len(slopes) > MOST_LISTED:
-        parts.append(f"{len(slopes) - MOST_LISTED} more coefficients are not listed.")
+        parts.append(f"Effects are {scale}{', within a group' * bool(ratio and design.groupings)}. {'; '.join(found)}.")
+    if unlisted := len(slopes[MOST_LISTED:] + levels[MOST_LISTED:]):
+        parts.append(f"{unlisted} more coefficients are not listed.")
     if any(len(term.factors) > 1 for term in design.terms.values()) and any(
         "[T." in each or "[" not in each for each in slopes
     ):
@@ -96,16 +100,23 @@ def of_fit(fit: Any, probability: float) -> str:
             "A term that is part of an interaction is the effect where its partners are 0, or at their reference level."
         )
     parts += [f"The effect of {name} is a curve, which no one number describes." for name in curved]
+    parts += [f"{name} is in several terms, so no one coefficient is its effect." for name in _shared_columns(design)]
     if others := [(name, draws) for name, draws in fit.scalars().items() if name not in keys.values()]:
         listed = "; ".join(f"{name}, {estimate(draws, probability)}" for name, draws in others[:MOST_LISTED])
         parts.append(f"Other estimates were: {listed}.")
     return " ".join([*parts, *fit.notes])
 
 
+def _shared_columns(design: Design) -> list[str]:
+    """Those that feed more than one factor, as age does in ``age + I(age^2)``."""
+    uses = Counter(name for factor in design.coding.factors for name in factor.columns)
+    return [name for name, count in uses.items() if count > 1]
+
+
 def _meaning(name: str, design: Design) -> str:
     """Say which way a simple coefficient runs."""
     for factor, fitted in design.coding.factors.items():
-        if name == factor.label and fitted.levels is None:
+        if name == factor.label and fitted.levels is None and set(factor.columns).isdisjoint(_shared_columns(design)):
             return f"{name} true against false" if fitted.is_truth else f"one unit more of {name}"
         if (found := re.fullmatch(rf"{re.escape(factor.label)}\[T\.([^\]]*)\]", name)) and fitted.levels is not None:
             for reference in (each for each in fitted.levels if f"{factor.label}[T.{each}]" not in design.names):

@@ -219,7 +219,7 @@ def test_refusals(call, message):
 
 
 def test_hundreds_of_groups_with_rare_events_are_pointed_to_the_other_test():
-    (note,) = bf.equal_proportions([3] * 300, [1000] * 300).notes
+    (note,) = bf.equal_proportions([3] * 300, [1000] * 300, K=1).notes
     assert "in favour of H0" in note and "scale=1" in note
 
 

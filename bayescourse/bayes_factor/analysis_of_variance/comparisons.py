@@ -181,6 +181,7 @@ class Analysis:
             sampler=partial(draw_effects, self.data, model, self.scale, self.subject_scale),
             notes=notes,
             error=error,
+            data=[self.layout.y, *self.layout.covariates.values(), *self.layout.factors.values()],
             analysis=self,
             model=model,
         )

@@ -21,9 +21,26 @@ def has_rare_outcome(totals: Array) -> bool:
     return bool(totals.min() < RARE * totals.mean())
 
 
+def disagree(log_bf10: Array, on_log_odds: Array | float) -> Array:
+    """Whether a prior on log odds changes the Bayes factor threefold, short of both being extreme."""
+    return (np.minimum(log_bf10, on_log_odds) <= np.log(max(GRADES))) & (abs(on_log_odds - log_bf10) >= np.log(3))
+
+
+def refuse_unchosen_prior(counts: Array, log_bf10: Array) -> None:
+    """Refuse the default of ``equal_proportions`` where rare events would drive the verdict on any table."""
+    totals = counts.sum(axis=-2)
+    is_rare = totals.min(axis=-1) < RARE * totals.mean(axis=-1)
+    if is_rare.any() and disagree(log_bf10[is_rare], log_odds.rough_log_bf10(counts[is_rare], np.ones(()))).any():
+        raise ValueError(
+            "One outcome is rare, and the default K = 1 would base its verdict on that rarity more than on the "
+            "difference between the groups. Pass scale=1 for a prior on log odds ratios, which suits any rate, or "
+            "choose a K."
+        )
+
+
 def caution(log_bf10: Array, on_log_odds: float, way_out: str, cause: str = RARE_EVENTS) -> list[str]:
-    """A note for one test, if a prior on log odds would change the Bayes factor threefold."""
-    if min(float(log_bf10), on_log_odds) > np.log(max(GRADES)) or abs(on_log_odds - log_bf10) < np.log(3):
+    """A note for one test, if the two priors disagree."""
+    if not disagree(log_bf10, on_log_odds):
         return []
     return [
         f"{cause.format('H0' if log_bf10 < on_log_odds else 'H1')} A prior on the log odds gives BF10 = "

@@ -1,6 +1,7 @@
 """From the arguments of ``glm`` to a model: its design, its family and its priors."""
 
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,9 @@ from bayescourse.models.glm.prior import coefficient_prior
 from bayescourse.models.glm.scales import Scales
 from bayescourse.priors import HalfCauchy, Independent, Normal
 from bayescourse.priors.scale import FlatInLog, ScalePrior, require_sd_prior
+
+# What survival data call the opposite of a censored column.
+EVENT_COLUMN = re.compile(r"(?!.*(cens|free|not?[_ .]|non)).*(event|stat(us)?$|dead|death|died|fail|observed)", re.I)
 
 
 def design_and_family(
@@ -76,6 +80,12 @@ def _size(family: Family, name: str, sizes: Mapping[str, Any]) -> Size | None:
 
 
 def _truth_values(design: Design, column: str) -> Array:
+    if EVENT_COLUMN.match(column):
+        raise ValueError(
+            f"censored= marks the rows that have not had the event, and a column called {column!r} usually marks those "
+            f"that have. Make a column 'waiting' that is true where the event is still to come, as with "
+            f"data[{column!r}] == 0, and pass censored='waiting'."
+        )
     values = design.extra[column].to_numpy()
     if not set(values) <= {0, 1}:
         raise ValueError(

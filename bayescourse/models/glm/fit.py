@@ -71,6 +71,7 @@ def glm(
         The name of a column, which rows to predict must also have, or one number for all rows.
     censored
         A column that is true where the event is still to come, so that the response is only a lower limit.
+        That is the opposite of R's event column, so a name such as ``"event"`` or ``"status"`` is refused.
     prior
         By default each term has its own Student t prior with 3 degrees of freedom, centred on no effect, with a
         scale of 5 for the change in η over a typical difference in its predictor. The intercept, taken at the

@@ -33,8 +33,9 @@ class GlmPosterior(GroupedPosterior):
 
     ``predict_mean`` gives the expected response, which for one trial is the probability of a success.
 
-    ``"group_<term>"``, shaped (chain, draw, group), is each group's own coefficient: the population's, if the table
-    shows one of that name, plus the group's deviation. Interactions with group-level predictors are not added in.
+    ``"group_<term>"``, shaped (chain, draw, group), is each group's own coefficient: the population's, plus the
+    group's deviation. The ordinary terms may spell it differently, as in ``center(age) + (age | child)``. Interactions
+    with group-level predictors are not added in.
 
     Attributes
     ----------

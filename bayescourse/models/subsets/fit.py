@@ -140,7 +140,12 @@ class Subsets(Tabulated):
 
     def predict(self, new: Any = None, *, rng: Seed = None) -> Array:
         """Model-averaged draws of one new observation at each row, shaped (chain, draw, row)."""
-        return self.posterior(rng=rng).predict(new)
+        return (self._own_posterior if rng is None else self.posterior(rng=rng)).predict(new)
+
+    @cached_property
+    def _own_posterior(self) -> LinearPosterior:
+        """Kept, so that predictions from separate calls line up draw by draw, as those of any other fit do."""
+        return self.posterior()
 
     def exact_mean(self, new: Any) -> pd.Series:
         """The exact model-averaged mean at each new row. For intervals, use ``posterior().intervals(new)``."""

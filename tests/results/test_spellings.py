@@ -1,0 +1,62 @@
+"""One model says the same of its data, however its formula is spelt and its table is cut."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayescourse as bc
+
+SLEEP, TEETH = bc.datasets.load("sleepstudy"), bc.datasets.load("tooth_growth")
+RATES = pd.DataFrame(
+    {"old": [0, 0, 1, 1], "smokes": [0, 1, 0, 1], "deaths": [90, 180, 50, 100], "years": [90_000, 90_000, 1000, 1000]}
+)
+
+
+def test_an_average_rate_is_events_over_exposure():
+    fit = bc.glm("deaths ~ old + smokes", RATES, "poisson", exposure="years", rng=1)
+    assert fit.means()["mean"].mean() == pytest.approx(420 / 182_000, rel=0.01)
+    assert fit.contrast("smokes")["smokes=1 - smokes=0"].mean() == pytest.approx(140 / 91_000, rel=0.01)
+    assert "(exposure: years)" in fit.report() and "(exposure: years)" in repr(fit)
+
+
+@pytest.mark.parametrize("size", [{"family": "poisson", "exposure": "years"}, {"trials": "years"}])
+@pytest.mark.filterwarnings("ignore::bayescourse.ModelWarning")
+def test_the_sizes_of_rows_explain_nothing(size):
+    assert bc.glm("deaths ~ 1", RATES, **size, rng=1).r2()["r2"].max() < 1e-12
+    fit = bc.glm("deaths ~ old", RATES, **size, rng=1)
+    fitted, rates = fit.predict_mean()[0, 0] / RATES.years, RATES.deaths / RATES.years
+    explained, left = (np.cov(each, aweights=RATES.years) for each in (fitted, rates - fitted))
+    assert fit.r2()["r2"][0, 0] == pytest.approx(explained / (explained + left))
+
+
+@pytest.mark.parametrize("terms", ["Days", "center(Days)", "scale(Days)"])
+def test_a_groups_coefficients_give_its_own_line(terms):
+    fit = bc.multilevel(f"Reaction ~ {terms} + (Days | Subject)", SLEEP, draws=4000, rng=1)
+    own = fit.group_coefficients().iloc[0]
+    line = fit.predict_mean({"Days": [0, 9], "Subject": own.name}).mean(axis=(0, 1))
+    assert own["Intercept"] + own["Days"] * np.array([0, 9]) == pytest.approx(line)
+
+
+def test_a_groups_coefficients_give_its_own_cell_means():
+    data = SLEEP.assign(week=np.where(SLEEP.Days < 5, "first", "second"))
+    fit = bc.multilevel("Reaction ~ week + (0 + week | Subject)", data, draws=4000, rng=1)
+    own = fit.group_coefficients().iloc[0]
+    means = fit.predict_mean({"week": ["first", "second"], "Subject": own.name}).mean(axis=(0, 1))
+    assert own[["week[first]", "week[second]"]].tolist() == pytest.approx(means)
+
+
+def test_a_report_does_not_take_levels_for_effects():
+    text = bc.glm("len ~ 0 + supp + dose", TEETH, "gamma", rng=1).report()
+    levels, effects = text.split("the levels are ")[1].split("Effects are")
+    assert "supp[OJ]" in levels and "P(" not in levels and "supp" not in effects and "dose" in effects
+
+
+def test_a_report_does_not_take_part_of_a_curve_for_its_slope():
+    text = bc.linear_regression("len ~ dose + I(dose^2)", TEETH, rng=1).report()
+    assert "one unit more" not in text and "no one coefficient is its effect" in text
+
+
+@pytest.mark.parametrize("absent", ["dose == 2 and supp == 'VC'", "dose == 0.5 and supp == 'OJ'"])
+def test_an_empty_cell_is_named_as_the_cause(absent):
+    with pytest.raises(ValueError, match="combination of these levels may have no rows"):
+        bc.linear_regression("len ~ supp * C(dose)", TEETH.query(f"not ({absent})"))
