@@ -15,6 +15,7 @@ from bayescourse.results.noted_table import with_notes
 from bayescourse.results.posterior import Posterior
 
 WIDTHS = {"sceptical": 0.2, "moderate": 1.0, "wide": 5.0}
+LEVEL_WIDTH = 10.0
 
 
 @explains_arguments
@@ -36,8 +37,9 @@ def prior_sensitivity(
         The name of a parameter, or a function that gives an effect, such as ``lambda fit: fit.contrast("arm")``.
     priors
         Other values for ``prior=``, by name. By default there are three, normal and centred on no effect. Their sd for
-        the change over two sds of a slope's column is 0.2, 1 and 5: on the scale of the link or, in a family with a
-        ``sigma``, in sds of the response. A column of two values counts the step between them.
+        the change over two sds of a predictor, or between two equal groups, is 0.2, 1 and 5: on the scale of the link
+        or, in a family with a ``sigma``, in sds of the response. As in Zellner's prior, only the part of a predictor
+        that the others cannot predict counts, so no origin or coding matters.
 
     Examples
     --------
@@ -61,20 +63,30 @@ def prior_sensitivity(
         table = found.summary(names, probability).filter(like="%")
         return table.assign(above_0=[np.mean(draws > 0) for draws in found.scalars(names).values()])
 
-    tables, draws = {"as fitted": summarise(fit)}, int(np.prod(fit.shape))
+    tables, draws, notes = {"as fitted": summarise(fit)}, int(np.prod(fit.shape)), list(fit.notes)
     for name, prior in progress((priors or _usual_priors(fit)).items(), "Fitting again"):
-        tables[name] = summarise(fit.refit(prior, draws, rng))
+        tables[name] = summarise(again := fit.refit(prior, draws, rng))
+        notes += [] if again.converged else [f"Under the prior {name!r}, the chains did not converge."]
     table = pd.concat(tables, names=["prior", "of"]).swaplevel().loc[list(tables["as fitted"].index)]
-    return with_notes(table, fit.notes)
+    return with_notes(table, notes)
 
 
 def _usual_priors(fit: Any) -> dict[str, Any]:
-    design, constants = fit.design, intercept_columns(fit.design)
-    columns = dict(zip(design.coefficient_names, design.with_intercept(design.X).T, strict=True))
-    slopes = {name: x for j, (name, x) in enumerate(columns.items()) if j not in constants}
-    if not slopes:
+    design, unit, first = fit.design, fit.family.unit(fit.design.y), int(fit.design.has_intercept)
+    if not design.names:
         raise ValueError("The model has no slopes, so there is no effect to be sceptical of. Give priors=.")
-    steps = np.array([np.ptp(x) if len(np.unique(x)) == 2 else 2 * x.std() for x in slopes.values()])
-    unit = fit.family.unit(design.y)
-    normals = {name: Normal(0, sd=width * unit / steps, on=list(slopes)) for name, width in WIDTHS.items()}
-    return {name: fit.prior.with_coefficients(each) if fit.prior else each for name, each in normals.items()}
+    shares = design.weights / design.weights.sum()
+    middle = shares @ design.X
+    spread = 2 * np.sqrt(shares)[:, None] * (design.X - middle)
+    # In 0 + g the levels stand in for the intercept. Their differences are effects, and their average is left free.
+    is_level = np.isin(first + np.arange(len(middle)), intercept_columns(design))
+    mean = is_level * np.mean(fit.coefficients[..., first:] @ middle)
+    found = {}
+    for name, width in WIDTHS.items():
+        R = np.asarray(np.linalg.qr(np.vstack([spread / width, is_level.any() * middle / LEVEL_WIDTH]), mode="r"))
+        if np.linalg.matrix_rank(R / np.linalg.norm(R, axis=0).clip(1e-300)) < len(middle):
+            raise ValueError("The usual priors need predictors that the data can tell apart. Give priors=.")
+        root = unit * np.linalg.inv(R)
+        normal = Normal(mean, covariance=root @ root.T, on=design.names)
+        found[name] = fit.prior.with_coefficients(normal) if fit.prior else normal
+    return found

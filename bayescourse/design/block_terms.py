@@ -38,6 +38,7 @@ def build_design_with_blocks(
     fixed, group_terms, splines = _sort_terms(sides[1], Names(columns))
     parsed = {term: parse_formula(f"{left}~{term.varying}", columns) for term in group_terms}
     groups = [name for term in group_terms for name in term.by]
+    _require_clear_dot(fixed, group_terms, Names(columns))
     slopes = [name for each in parsed.values() for name in each.predictors]
     design = build_design(
         f"{left}~{fixed}",
@@ -118,6 +119,19 @@ def _sort_terms(right: str, names: Names) -> tuple[str, list[GroupTerm], dict[st
     return "+".join(fixed) or "1", group_terms, splines
 
 
+def _require_clear_dot(fixed: str, group_terms: list[GroupTerm], names: Names) -> None:
+    """In ``. + (1 | a/b)``, b may be a treatment, as in a split plot, or a mere label."""
+    words = re.findall(r"[\w.]+", names.hide(fixed))
+    whole = {term.by[0] for term in group_terms if len(term.by) == 1}
+    for name in (name for term in group_terms for name in term.by if name not in whole):
+        if "." in words and names.alias(name) not in words:
+            shown = names.show(names.alias(name))
+            raise ValueError(
+                f"{name!r} is part of a grouping, and may or may not be meant by the dot. Write . + {shown} if it is "
+                f"a predictor too, and . - {shown} if it only labels the groups."
+            )
+
+
 def _nestings(text: str, names: Names) -> list[tuple[str, ...]]:
     """``school/room`` stands for the groupings ``school`` and ``school:room``."""
     found: list[tuple[str, ...]] = [()]
@@ -137,7 +151,8 @@ def _spline_arguments(text: str) -> tuple[str, int]:
     found = re.fullmatch(r"\s*k\s*=\s*(\d+)\s*", ",".join(options) or f"k={DEFAULT_KNOTS}")
     if not found or not 4 <= int(found[1]) <= MOST_KNOTS:
         raise ValueError(
-            f"A spline reads s(x), or s(x, k=30) for another number of knots, from 4 to {MOST_KNOTS}; found s({text})."
+            f"A spline reads s(x), or s(x, k=30) for another number of knots, from 4 to {MOST_KNOTS}; found s({text}). "
+            "For mgcv's bs='re', write (1 | g), and for by=g, g * cr(x, df=4, constraints='center')."
         )
     return predictor.strip(), int(found[1])
 

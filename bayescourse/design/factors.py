@@ -135,6 +135,11 @@ class _Translator(ast.NodeTransformer):
         function = getattr(np, name.removeprefix("np."), None)
         if isinstance(function, np.ufunc) and len(node.args) > function.nin and name != "log":
             raise ValueError(f"In {self.label}, {name} has too many arguments: it takes {function.nin}.")
+        if name.startswith("contr.") and node.args and type(getattr(node.args[0], "value", None)) is int:
+            raise ValueError(
+                f"In {self.label}, R takes the number for a count of levels, and Python may take it for a level. Write "
+                f"{name} with no brackets, or choose the reference with Treatment(level)."
+            )
         first, start = self._column(node.args[0]) if node.args else None, len(self.columns)
         self.generic_visit(node)
         if _is_call_of(node, {"C"}):

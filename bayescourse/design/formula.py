@@ -15,7 +15,7 @@ WAY_OUT = (
     "backticks, as in `time (s)`."
 )
 R_OPERATORS = {
-    r"!(?!=)": "For R's !x, write ~x.",
+    r"!(?!=)": "For R's !x, write ~x, and for !x > 1, write ~(x > 1).",
     r"%%": "For R's x %% 2, write x % 2.",
     r"%in%": "For R's x %in% c(1, 2), write x.isin([1, 2]).",
 }
@@ -190,7 +190,9 @@ class _TermReader:
         if node.operator.symbol == "/":
             parts = tuple(factor for term in (*left, *right) for factor in self._factors_of(term))
             self.nestings.append((self._spell(node), parts))
-        return list(node.operator.to_terms(OrderedSet(left), OrderedSet(right))) if left else []
+        terms = list(node.operator.to_terms(OrderedSet(left), OrderedSet(right))) if left else []
+        # formulaic reads x %in% g as g / x. R leaves out g itself.
+        return [term for term in terms if term not in right] if node.operator.symbol == "in" else terms
 
     def _power(self, node: Any) -> list[Any]:
         base, exponent = self._terms(node.args[0]), _token(node.args[1])

@@ -13,7 +13,7 @@ from bayescourse.data.validation import quoted
 
 CONTRASTS = {"Treatment", "Sum", "Helmert", "Diff", "Poly"}
 MODULES = {"np", "contr"}
-CONSTANTS = {"TRUE": True, "FALSE": False}
+CONSTANTS = {"TRUE": True, "FALSE": False, "pi": np.pi}
 PLAIN = {"abs": np.abs, "round": np.round, "len": len, "min": min, "max": max, "sum": sum, "range": range, "list": list}
 TYPES = {"int": int, "float": float, "str": str, "bool": bool}
 FROM_NUMPY = ["sqrt", "exp", "exp2", "log2", "log10", "log1p"]
@@ -30,9 +30,14 @@ _SPLINE = (
 _SUMMARY = "To centre a column write center(x), and to standardise it scale(x)."
 FROM_R = {
     **dict.fromkeys(["factor", "as.factor", "ordered", "as.character"], _CATEGORIES),
-    **dict.fromkeys(["Error", "strata", "cluster"], _GROUPS),
+    **dict.fromkeys(["Error", "cluster"], _GROUPS),
     **dict.fromkeys(["ns", "te", "rcs"], _SPLINE),
-    **dict.fromkeys(["mean", "sd", "median"], _SUMMARY),
+    **dict.fromkeys(["mean", "sd"], _SUMMARY),
+    **dict.fromkeys(
+        ["median", "quantile", "rank"], "Make the column in the table first, where pandas has that method."
+    ),
+    **dict.fromkeys(["logit", "qlogis"], "Write log(p / (1 - p))."),
+    "strata": "Every row has the same shape. Add C(x) as a predictor, or fit each stratum by itself.",
     **dict.fromkeys(["cbind", "trials"], "Put the successes alone on the left, and pass the totals as trials= to glm."),
     **dict.fromkeys(["as.numeric", "as.integer"], "Convert the column in the table, with pandas.to_numeric."),
     "Surv": "Put the time alone on the left, and call glm with family='weibull' and censored='waiting'. That column is "
@@ -48,7 +53,7 @@ FROM_R = {
     "pmax": "Write np.maximum(a, b).",
     "c": "Write a list in square brackets, as in levels=['low', 'high'].",
     "cut": "For two bands write C(x > 65). For more, make a column with pandas.cut.",
-    "interaction": "Write a:b, or a * b to include the main effects.",
+    "interaction": "Write C(a):C(b), or C(a) * C(b) to include the main effects.",
     "lag": "Make the column first, with data['x'].shift(1), and pass missing='drop'.",
 }
 

@@ -7,6 +7,8 @@ import keyword
 import re
 import unicodedata
 
+import numpy as np
+
 from bayescourse.data.validation import suggestion
 from bayescourse.design.functions import CONSTANTS, CONTRASTS, FROM_R, FUNCTIONS, MODULES, TYPES
 
@@ -100,7 +102,8 @@ class Names:
             return f"{self.alias(owner)}.{method}"
         if word in self:
             raise ValueError(f"{word!r} is a column, not a function. To cross it with others, write {word} * (a + b).")
-        raise ValueError(f"Formulas have no function {word}(). {suggestion(word, sorted(FUNCTIONS))}")
+        way_out = f"Write np.{word}()." if word in dir(np) else suggestion(word, sorted(FUNCTIONS))
+        raise ValueError(f"Formulas have no function {word}(). {way_out}")
 
     def _value(self, word: str, rest: str) -> str:
         if re.match(r"\s*=(?!=)", rest):  # the name of an argument
@@ -112,6 +115,8 @@ class Names:
             return f"{self.alias(owner)}.{attribute}"
         if keyword.iskeyword(word) or word in (*CONTRASTS, *CONSTANTS, *TYPES) or (dot and owner in MODULES):
             return word
+        if word in ("T", "F"):
+            raise ValueError(f"There is no column {word!r}. For R's truth value, write {word == 'T'}.")
         # A misspelt name with spaces in it should be reported whole.
         following = re.match(r"(?: +[\w.]+)*", rest)
         return self.alias(word + (following[0] if following else ""))

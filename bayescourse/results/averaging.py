@@ -15,8 +15,8 @@ from bayescourse.results.blocks import blocks, pooled
 MOST_EXACT_ROWS = 1000
 BIN_WIDTH, STEP = 0.1, 1e-4  # on the scale of the link
 LARGEST_SHIFT = 300  # so that a wild draw of an sd gives a huge mean, and not an infinite one
-# Points of a standard normal. A large sd needs many, and needs them close near the middle.
-FEW_NODES, FEW_WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
+# Points of a standard normal, by the largest sd that they serve. A larger needs many, and close near the middle.
+HERMITE_RULES = {sd: np.polynomial.hermite_e.hermegauss(count) for sd, count in [(1.0, 11), (2.5, 31)]}
 NODES = 0.3 * np.sinh(np.linspace(-4, 4, 101))
 WEIGHTS = np.exp(-(NODES**2) / 2) * np.hypot(0.3, NODES)
 
@@ -25,7 +25,7 @@ def over_normal(function: Callable[[Array], Array], linear: Array, sd: Array, is
     """The mean of ``function(linear + sd * z)`` for a standard normal z."""
     if is_exponential or not sd.any():
         return function(linear + np.minimum(sd**2 / 2, LARGEST_SHIFT))
-    nodes, weights = (FEW_NODES, FEW_WEIGHTS) if sd.max() < 1 else (NODES, WEIGHTS)
+    nodes, weights = next((rule for most, rule in HERMITE_RULES.items() if sd.max() < most), (NODES, WEIGHTS))
     with np.errstate(over="ignore"):
         total = sum(weight * function(linear + node * sd) for node, weight in zip(nodes, weights, strict=True))
     return np.asarray(total) / weights.sum()
@@ -101,14 +101,13 @@ class Averager:
                     known[key] = np.sum(np.tensordot(reduced, root, (1, 1)) ** 2, axis=(0, 2))
                 variance[j] += known[key]
         shares = np.array([self.weights[rows].sum() for rows in pools]) / self.weights.sum()
-        return np.concatenate(
-            [
-                self._mean(linear[:, at].T, variance[:, at].T, shares, at)
-                for at in blocks(linear.shape[1], 4 * len(pools), "Averaging")
-            ]
-        )
+        order = variance.max(axis=0).argsort()  # so that a few large sds do not make every block take many points
+        parts = (order[at] for at in blocks(len(order), 4 * len(pools), "Averaging"))
+        return np.concatenate([self._mean(linear[:, at].T, variance[:, at].T, shares, at) for at in parts])[
+            order.argsort()
+        ]
 
-    def _mean(self, linear: Array, variance: Array, shares: Array, at: slice) -> Array:
+    def _mean(self, linear: Array, variance: Array, shares: Array, at: Array) -> Array:
         function, given = (
             self.function,
             {"trials": 1.0} | {name: values[at] for name, values in self.parameters.items()},

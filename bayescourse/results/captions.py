@@ -13,10 +13,10 @@ FEWEST_ROWS = 5  # fewer may have two values by chance
 
 def reference_levels(design: Design) -> list[str]:
     """Say what a coefficient such as ``wool[T.B]`` is compared with."""
-    found, names = [], " ".join(design.names)
+    found, names = [], "".join(f":{name}" for name in design.names)
     for factor, fitted in design.coding.factors.items():
         levels = [] if fitted.levels is None else fitted.levels
-        absent = [level for level in levels if f"{factor.label}[T.{level}]" not in names]
+        absent = [level for level in levels if f":{factor.label}[T.{level}]" not in names]
         if len(absent) == 1:
             found.append(f"{factor.label} = {absent[0]}")
     return [f"Reference level{'s' * (len(found) > 1)}: {', '.join(found)}."] if found else []

@@ -9,11 +9,12 @@ import pandas as pd
 
 from bayescourse.aliases import Array
 from bayescourse.data.columns import as_frame
-from bayescourse.data.validation import one_of, require_memory
+from bayescourse.data.validation import one_of, quoted, require_memory
 from bayescourse.design.blocks import Grouping
 from bayescourse.results.averaging import over_normal
 from bayescourse.results.blocks import blocks, fill, pooled
 from bayescourse.results.group_draws import GroupDraws
+from bayescourse.results.noted_table import with_notes
 from bayescourse.results.posterior import interval
 from bayescourse.results.regression import RegressionPosterior
 
@@ -21,12 +22,15 @@ from bayescourse.results.regression import RegressionPosterior
 class GroupedPosterior(RegressionPosterior):
     """A regression whose coefficients may vary between groups. Lesson: ``multilevel``."""
 
+    def _shares(self, grouping: Grouping) -> Array:
+        """What turns the coefficients that the table shows into the population's values of those that vary."""
+        names = self.design.coefficient_names
+        shown = self.family.shown(names, self.coefficients)
+        return grouping.shares_of(self.design.with_intercept(self.design.X), names) * [name in shown for name in names]
+
     def _own_coefficients(self, each: GroupDraws) -> Iterator[Array]:
         """A few groups at a time, shaped (chain, draw, effect, group)."""
-        shown = self.family.shown(self.design.coefficient_names, self.coefficients)
-        names = self.design.coefficient_names
-        shares = each.grouping.shares_of(self.design.with_intercept(self.design.X), names)
-        population = self.coefficients @ (shares * [name in shown for name in names]).T
+        population = self.coefficients @ self._shares(each.grouping).T
         for at in blocks(each.grouping.count, population.size, "Drawing groups"):
             deviations = each.of_groups(np.arange(each.grouping.count)[at])
             yield population[..., None] + deviations.reshape(*population.shape, -1)
@@ -74,7 +78,11 @@ class GroupedPosterior(RegressionPosterior):
         grouping: Grouping = each.grouping
         columns = [name + part for name in grouping.names for part in ("", "_low", "_high")]
         table = np.concatenate(parts, axis=-1).T.reshape(grouping.count, -1)
-        return pd.DataFrame(table, grouping.labels.rename(grouping.name), columns)
+        bare = np.compress(~self._shares(grouping).any(axis=1), grouping.names)
+        notes = [f"The population has no coefficient {quoted(bare)}, so each group's is its deviation."] * (
+            len(bare) > 0
+        )
+        return with_notes(pd.DataFrame(table, grouping.labels.rename(grouping.name), columns), notes)
 
     def population_mean(self, new: Any = None) -> Array:
         """Draws of the mean response over all groups, shaped (chain, draw, row). No group column is needed.

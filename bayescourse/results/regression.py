@@ -262,6 +262,8 @@ class RegressionPosterior(Posterior):
         """
         if self.censored.any():
             raise ValueError("A censored row has no residual, so there is no R². Compare models by cross-validation.")
+        if len(self.observed) < 2:
+            raise ValueError("R² compares rows, and there is only one.")
         means, weights = pooled(self.predict_mean()), self.design.weights
         per_unit = np.divide(1, weights, out=np.zeros(len(weights)), where=weights > 0)
 

@@ -97,7 +97,8 @@ def of_fit(fit: Any, probability: float) -> str:
         "[T." in each or "[" not in each for each in slopes
     ):
         parts.append(
-            "A term that is part of an interaction is the effect where its partners are 0, or at their reference level."
+            "A term that is part of an interaction is the effect where its partners are 0, or at their reference level "
+            "(with none, averaged over their levels)."
         )
     parts += [f"The effect of {name} is a curve, which no one number describes." for name in curved]
     parts += [f"{name} is in several terms, so no one coefficient is its effect." for name in _shared_columns(design)]

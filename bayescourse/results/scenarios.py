@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescourse.data.levels import codes_of_known_levels
+from bayescourse.data.levels import TRUTH_VALUES, codes_of_known_levels
 from bayescourse.data.validation import as_vector, quoted, suggestion
 from bayescourse.design.matrix import Design
 
@@ -64,14 +64,17 @@ class Scenarios:
             given = pd.Series(self._at[name] if pd.api.types.is_list_like(self._at[name]) else [self._at[name]])
             return list(column.cat.categories[codes_of_known_levels(given, column.cat.categories, f"at[{name!r}]")])
         if name in self._at:
-            return list(as_vector(self._at[name], f"at[{name!r}]"))
+            given = [TRUTH_VALUES.get(str(each).lower(), each) for each in np.ravel(self._at[name])]
+            return list(as_vector(given, f"at[{name!r}]"))
         distinct = list(column.drop_duplicates().sort_values())
         for fitted in self._factors_of(name):
             if fitted.levels is not None and set(fitted.levels) == set(distinct):
                 return list(fitted.levels)  # in the model's order
         if column.dtype == "category" or len(distinct) <= FEW_VALUES:
             return distinct
-        return list(np.clip(column.mean() + column.std() * np.array([-1, 0, 1]), distinct[0], distinct[-1]))
+        weights = self.design.weights
+        mean, sd = np.average(column, weights=weights), np.sqrt(np.cov(column, aweights=weights))
+        return list(np.clip(mean + sd * np.array([-1, 0, 1]), distinct[0], distinct[-1]))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.values, each, strict=True)) for each in product(*self.values.values()))

@@ -123,6 +123,10 @@ def test_arithmetic_among_the_terms_is_refused_with_a_spelling_that_works(term, 
         ("y ~ 0 + s + x", r"write C\(s\).*write I\(1 \* s\)"),
         ("y ~ I(x > 5) - 1", "no level of their own"),
         ("y ~ 0 + s:g", "no level of their own"),
+        ("y ~ interaction(dose, g)", r"C\(a\):C\(b\)"),
+        ("y ~ C(dose, contr.treatment(10))", "count of levels"),
+        ("y ~ sin(x)", r"np\.sin"),
+        ("y ~ poly(x, 2, raw=T)", "write True"),
         ("y ~ x / s", "For a ratio"),
         ("y ~ x + I(dose == '10')", "without quotes"),
         ("y ~ I(2 < x < 5)", "Join them with &"),
@@ -242,7 +246,7 @@ def test_a_formula_may_be_long_but_not_multiply_out_without_bound():
 
 
 @pytest.mark.parametrize("dtype", [bool, "boolean", object, int, float])
-@pytest.mark.parametrize("terms", ["b / x", "x %in% b", "I(b > 0) / x"])
+@pytest.mark.parametrize("terms", ["b / x", "b + x %in% b", "I(b > 0) / x"])
 def test_nesting_in_truth_values_gives_a_slope_for_each(terms, dtype):
     """R's lm(y ~ b / x), with a logical b."""
     data = pd.DataFrame({"y": [3, 1, 4, 1, 5, 9, 2, 6], "x": [2, 7, 1, 8, 2, 8, 3, 5], "b": [True, False] * 4})

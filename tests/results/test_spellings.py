@@ -60,3 +60,51 @@ def test_a_report_does_not_take_part_of_a_curve_for_its_slope():
 def test_an_empty_cell_is_named_as_the_cause(absent):
     with pytest.raises(ValueError, match="combination of these levels may have no rows"):
         bc.linear_regression("len ~ supp * C(dose)", TEETH.query(f"not ({absent})"))
+
+
+def test_nesting_with_in_adds_no_main_effect():
+    """R's lm(len ~ dose %in% supp, ToothGrowth)."""
+    fit = bc.least_squares("len ~ dose %in% supp", TEETH)
+    assert fit.coefficients.tolist() == pytest.approx([7.4225, 10.563095238, 8.964047619], rel=1e-6)
+
+
+def test_a_dot_does_not_guess_whether_a_nested_column_is_a_predictor():
+    plots = TEETH.assign(block=np.arange(60) % 5)
+    with pytest.raises(ValueError, match=r"Write \. \+ supp"):
+        bc.multilevel("len ~ . + (1 | block/supp)", plots)
+    for sign, names in {"+": {"dose", "supp[T.VC]"}, "-": {"dose"}}.items():
+        assert set(bc.multilevel(f"len ~ . {sign} supp + (1 | block/supp)", plots, rng=1).design.names) == names
+
+
+@pytest.mark.parametrize(
+    "terms", ["C(dose)", "C(dose, Treatment(1))", "C(dose, Sum)", "0 + C(dose)", "I(dose + 2000) + I((dose + 2000)^2)"]
+)
+def test_the_usual_priors_shrink_an_effect_alike_under_every_coding(terms):
+    fit = bc.linear_regression(f"len ~ {terms}", TEETH, rng=1)
+    table = bc.prior_sensitivity(fit, lambda each: each.contrast("dose", at={"dose": [0.5, 2]}), rng=1)
+    # Given sigma, Zellner's prior keeps the share g / (1 + g) of the estimate. Sigma is summed out on a grid.
+    y, sigma = TEETH.len, np.linspace(2, 15, 500)
+    fitted = y.groupby(TEETH.dose).transform("mean")
+    g = 60 * (0.2 * y.std(ddof=0) / 2 / sigma) ** 2
+    misfit = np.sum((y - fitted) ** 2) + np.sum((fitted - y.mean()) ** 2) / (1 + g)
+    weights = sigma**-60.0 / (1 + g) * np.exp(-misfit / 2 / sigma**2)
+    expected = 15.495 * np.average(g / (1 + g), weights=weights)
+    assert table["50%"].xs("sceptical", level="prior").item() == pytest.approx(expected, abs=0.15)
+
+
+def test_bare_deviations_are_called_so():
+    data = SLEEP.assign(week=np.where(SLEEP.Days < 5, "first", "second"))
+    tables = [
+        bc.multilevel(f"Reaction ~ {f} + (1 | Subject)", data, rng=1).group_coefficients() for f in ("week", "0 + week")
+    ]
+    assert ["its deviation" in repr(each) for each in tables] == [False, True]
+
+
+def test_a_name_that_ends_in_another_gives_that_one_no_reference_level():
+    data = TEETH.assign(old_supp=["OJ", "VC"] * 30)
+    assert "Reference level: old_supp = OJ." in repr(bc.linear_regression("len ~ 0 + supp + old_supp", data, rng=1))
+
+
+def test_a_table_says_when_the_tests_prior_pulls_its_estimates():
+    steep, mild = (bc.bayes_factor.contingency([[k, 100 - k], [100 - k, k]]).posterior(rng=1) for k in (95, 60))
+    assert "pulled" in repr(steep) and "pulled" not in repr(mild)

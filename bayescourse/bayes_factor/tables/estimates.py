@@ -11,6 +11,12 @@ from bayescourse.bayes_factor.tables.classical import pearson
 from bayescourse.bayes_factor.tables.log_odds_draws import draw_cells
 from bayescourse.results.posterior import Posterior, independent_shape
 
+FAR_PULL = 1.5
+PULLED = (
+    "The test's prior doubts so strong an association, and has pulled these estimates well towards independence. To "
+    "estimate a large effect, use glm, or pass sampling='rows'."
+)
+
 
 def log_odds_posterior(
     counts: Array, frame: pd.DataFrame, scale: Array, prior: str, draws: int, rng: np.random.Generator
@@ -25,7 +31,15 @@ def log_odds_posterior(
     p, risk = draw_cells(counts[rows][:, columns], float(scale), draws, rng)
     found, labels = _estimates(p, risk, frame.loc[rows, columns])
     notes = [] if rows.all() and columns.all() else ["The rows and columns with no counts are left out."]
+    notes += [PULLED] * _is_pulled(counts[rows][:, columns], risk)
     return Posterior(found, model=f"Table, with {prior}", labels=labels, notes=[_reading("row"), *notes])
+
+
+def _is_pulled(counts: Array, risk: Array) -> bool:
+    """Whether some risk is well away from what its own row shows, counting in that row's standard errors."""
+    totals = counts.sum(axis=1, keepdims=True) + 1
+    own = (counts + 0.5) / totals
+    return bool(np.any(np.abs(risk.mean(axis=(0, 1)) - own) > FAR_PULL * np.sqrt(own * (1 - own) / totals)))
 
 
 def dirichlet_posterior(

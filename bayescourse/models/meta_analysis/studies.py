@@ -66,6 +66,8 @@ class Studies:
 
 def moderator_table(moderators: Any, fitted: Design | None = None) -> pd.DataFrame:
     """A table, a dictionary of columns or one named column, as a table with no gaps in the columns that are used."""
+    if isinstance(moderators, pd.Series) and fitted and set(fitted.coding.dtypes) <= set(moderators.index):
+        moderators = moderators.to_dict()  # one row of a table
     if isinstance(moderators, pd.Series) and isinstance(moderators.name, str):
         moderators = moderators.to_frame()
     if not (isinstance(moderators, dict) or hasattr(moderators, "columns")):
