@@ -125,7 +125,7 @@ def test_a_table_of_priors_keeps_the_fits_cautions():
         bc.prior_sensitivity(fit, lambda each: each["Intercept"])
 
 
-@pytest.mark.parametrize("events", [[26, 10, 12, 25], [1, 0], [10_999, 11_000], [[5000, 5100], [1, 0]]])
+@pytest.mark.parametrize("events", [[26, 10, 12, 25], [1, 0], [10_999, 11_000], [[50, 51], [1, 0]]])
 def test_rare_events_never_get_their_verdict_from_a_prior_that_nobody_chose(events):
     """K = 1 gives 0.19 for the first table, where p = 0.007, and 110 for one event against none."""
     with pytest.raises(ValueError, match="Pass scale=1"):
@@ -150,6 +150,11 @@ def test_a_density_without_its_logarithm_is_refused(density, bounds, start):
             function(density, where)
 
 
+def test_a_grid_sees_even_a_broad_one_end_at_zero():
+    with pytest.raises(ValueError, match="not its logarithm"):
+        bc.grid(lambda p: stats.binom.pmf(2, 3, p), (0, 1))
+
+
 @pytest.mark.parametrize(
     ("inside", "mean"),
     [(lambda x: 0.0, 1 / 2), (lambda x: np.log(3) * (x > 0.5), 5 / 8), (lambda x: x, 1 / (np.e - 1))],
@@ -159,10 +164,10 @@ def test_a_logarithm_may_be_nowhere_negative(inside, mean):
     assert fit.probabilities @ fit.axes["theta"] == pytest.approx(mean, abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ["event", "status", "fustat", "Died", "DEATH_EVENT", "no_event", "is_censored"])
+@pytest.mark.parametrize("name", ["event", "status", "fustat", "Died", "DEATH_EVENT", "noevent", "unobserved"])
 def test_an_event_column_is_not_taken_for_a_censored_one(name):
     table = pd.DataFrame({"time": np.arange(1.0, 21), name: [0, 0, 0, 1] * 5})
-    if name in ("no_event", "is_censored"):
+    if name in ("noevent", "unobserved"):
         assert bc.glm("time ~ 1", table, family="weibull", censored=name, rng=1).censored.sum() == 5
     else:
         with pytest.raises(ValueError, match="have not had the event"):
@@ -176,3 +181,34 @@ def test_a_new_group_has_no_mean_where_a_few_draws_would_swamp_it():
     assert found["mean"][0] == pytest.approx(83 / 3, rel=0.02) and np.isnan(found["mean"][1])
     assert "median" in repr(found)
     assert fit.intervals({"g": ["b", "new"], "years": "2"}, new_groups=True)["mean_low"].equals(found["mean_low"])
+
+
+def test_a_probability_near_1_keeps_its_mean():
+    x, outcome = np.linspace(-3, 3, 40), [0] * 19 + [1, 0] + [1] * 19
+    assert bc.glm("b ~ x", {"x": x, "b": outcome}, rng=1).intervals({"x": 3})["mean"].item() > 0.99
+
+
+def test_a_check_counts_rearranged_values_as_ties():
+    fit = bc.glm("survival ~ age", bc.datasets.load("donner").iloc[2:], rng=1)
+    # For zeros and ones, the variance rises with this whole number.
+    exact, rounded = (bc.predictive_check(fit, f, rng=1) for f in (lambda y: y.sum() * (1 - y).sum(), np.var))
+    assert (rounded.p_lower, rounded.p_upper) == (exact.p_lower, exact.p_upper)
+
+
+def test_a_model_average_reports_its_spike_at_zero():
+    data = bc.datasets.load("tooth_growth").assign(cage=list("abcdef") * 10)
+    subsets = bc.all_subsets("len ~ dose + cage", data)
+    contrast = subsets.posterior(rng=1).contrast("cage")
+    assert subsets.inclusion["cage"] < 0.05 and "P(= 0)" in contrast.report()
+    assert contrast.summary()["mean"].notna().all()
+
+
+def test_a_level_with_one_row_has_the_moments_of_its_error():
+    data = pd.DataFrame({"g": [*"a" * 8, *"b" * 8, "c"], "y": np.sin(np.arange(17))})
+    table = bc.robust_regression("y ~ g", data, df=2, rng=1).summary()
+    assert table["mean"].notna().all() and table.index[table["sd"].isna()].tolist() == ["g[T.c]"]
+
+
+@pytest.mark.parametrize("value", [0, 1, 0.1])
+def test_a_bootstrap_of_equal_values_is_no_sign_of_certainty(value):
+    assert bc.bayesian_bootstrap(np.full(20, value), rng=1).notes

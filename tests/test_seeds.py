@@ -219,3 +219,13 @@ def test_long_identifiers_get_their_own_noise_in_any_type():
 def test_unseeded_model_averages_keep_their_draws_between_predictions():
     fit = bc.all_subsets("y ~ x", table(1))
     assert np.array_equal(fit.predict({"x": 0}), fit.predict({"x": 0}))
+
+
+@pytest.mark.parametrize("model", [bc.ridge, partial(bc.linear_regression, prior=priors.Normal(0, 3, on="slopes"))])
+def test_a_balanced_design_repeats_whatever_directions_its_rounding_errors_favour(model):
+    design = pd.DataFrame((np.arange(32)[:, None] >> np.arange(3) & 1) + 1.0, columns=list("abc"))
+    fits = []
+    for seed in (1, 2):
+        nudged = design * (1 + 2e-16 * np.random.default_rng(seed).normal(size=design.shape))
+        fits.append(model("y ~ a + b + c", nudged.assign(y=np.sin(np.arange(32))), draws=100, rng=1).coefficients)
+    np.testing.assert_allclose(*fits, atol=1e-6)

@@ -22,6 +22,7 @@ from bayescourse.progress import progress
 from bayescourse.results import diagnostics
 from bayescourse.results.blocks import blocks, pooled
 from bayescourse.results.display import Tabulated
+from bayescourse.results.noted_table import with_notes
 from bayescourse.warning import warn
 
 WAIC_VARIANCE_LIMIT = 0.4
@@ -164,7 +165,9 @@ def compare(fits: Mapping[Any, Any], method: str = "loo") -> pd.DataFrame:
                 "unreliable_rows": len(result.unreliable),
             }
         )
-    return pd.DataFrame(rows, ranked)
+    return with_notes(
+        pd.DataFrame(rows, ranked), [f"{name}: {note}" for name in ranked for note in results[name].notes]
+    )
 
 
 def _loo(fit: Any) -> CrossValidation:

@@ -217,7 +217,9 @@ def _check(statistic: Callable[[Array], Any], y: Array, copies: Array, batch: bo
         raise ValueError(f"statistic must return {rule}. For {len(rows)} data sets it gave shape {found.shape}.")
     observed = number(found[0], "The statistic of the data")
     replicated = as_numbers(found[1:], "The statistic of the replicates").reshape(copies.shape[:2])
-    return PredictiveCheck(name, observed, replicated)
+    # The same values in another order can round differently.
+    rounding = min(1e-12 * abs(observed), 1e-6 * np.ptp(replicated))
+    return PredictiveCheck(name, observed, np.where(np.abs(replicated - observed) <= rounding, observed, replicated))
 
 
 @explains_arguments

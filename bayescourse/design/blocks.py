@@ -95,17 +95,20 @@ class Grouping:
     def is_nested_in(self, other: "Grouping") -> bool:
         return bool((self.parents_in(other)[self.codes] == other.codes).all())
 
-    def shares_of(self, X: Array, names: Sequence[str]) -> Array:
+    def shares_of(self, X: Array, names: Sequence[str], curved: Sequence[str]) -> Array:
         """The matrix that turns coefficients of ``X`` into the population's coefficients of ``Z``.
 
-        A column counts if ``Z`` and a constant make it up, as ``age`` makes ``center(age)``.
+        A column counts if ``Z`` and a constant make it up, as ``age`` makes ``center(age)``. But if a
+        varying predictor is among the ``curved``, part of its curve would be left behind, so only equal names count.
         """
+        same_name = np.equal.outer(self.names, names)
+        if any(name in each.coding.dtypes for each in self.sets for name in curved):
+            return same_name
         unit = self.Z / self.sizes
         ones = np.ones((len(X), 1))
         basis = unit if np.allclose(unit @ np.linalg.lstsq(unit, ones)[0], 1) else np.hstack([unit, ones])
         weights = np.linalg.lstsq(basis, X)[0]
         is_made = np.linalg.norm(X - basis @ weights, axis=0) <= 1e-9 * np.linalg.norm(X, axis=0)
-        same_name = np.equal.outer(self.names, names)
         return np.where(same_name.any(axis=0), same_name, is_made * weights[: len(self.names)] / self.sizes[:, None])
 
     def centred(self, centring: Array) -> Self:

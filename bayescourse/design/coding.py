@@ -1,6 +1,7 @@
 """Turn the factors of a formula into columns of numbers, in the same way for fitted rows and for new ones."""
 
 import math
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, reduce
@@ -204,6 +205,12 @@ class Coding:
     def names(self) -> list[list[str]]:
         """For each term, the names of its columns."""
         return [[name for block in blocks for name in self._names_in(block)] for blocks in self.blocks]
+
+    @cached_property
+    def shared(self) -> list[str]:
+        """The columns that feed more than one factor, as age does in ``age + I(age^2)``."""
+        uses = Counter(name for factor in self.factors for name in factor.columns)
+        return [name for name, count in uses.items() if count > 1]
 
     def apply(self, new: Any) -> Array:
         """Return ``X`` for new rows, refusing a level that the fit never saw."""

@@ -137,8 +137,8 @@ class _Translator(ast.NodeTransformer):
             raise ValueError(f"In {self.label}, {name} has too many arguments: it takes {function.nin}.")
         if name.startswith("contr.") and node.args and type(getattr(node.args[0], "value", None)) is int:
             raise ValueError(
-                f"In {self.label}, R takes the number for a count of levels, and Python may take it for a level. Write "
-                f"{name} with no brackets, or choose the reference with Treatment(level)."
+                f"In {self.label}, R takes the number for a count of levels, and Python does not. Write {name} "
+                "with no brackets. To name a reference level, write Treatment(level)."
             )
         first, start = self._column(node.args[0]) if node.args else None, len(self.columns)
         self.generic_visit(node)

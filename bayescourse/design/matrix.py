@@ -109,10 +109,9 @@ class Design:
     def identity_of(self, new: Any) -> tuple[Any, ...]:
         """What tells these new rows from others, their groups and exposures included."""
         frame = as_frame(new, "new")
-        others: list[Any] = [pd.factorize(frame[name]) if name in frame else ([], []) for name in self.extra]
-        # Labels are taken whole: two long identifiers may agree to more digits than a number's summary keeps.
-        labelled = [(codes, repr([_label(each) for each in labels])) for codes, labels in others]
-        return len(frame), *self.code(frame).T, *labelled
+        groups = {name for grouping in self.groupings for name in grouping.by}
+        others = [name in frame and (_labels(frame[name]) if name in groups else frame[name]) for name in self.extra]
+        return len(frame), *self.code(frame).T, *others
 
     def with_intercept(self, X: Array) -> Array:
         """Put the column of ones in front of ``X``, if the model has an intercept."""
@@ -123,9 +122,11 @@ class Design:
         return f"{self.formula}, {len(self.y):,} rows{self.size or ''}{dropped}"
 
 
-def _label(value: Any) -> Any:
-    key: Any = in_any_type(value)
-    return key if isinstance(key, str) else int(key) if key % 1 == 0 else f"{key:.6e}"
+def _labels(column: pd.Series) -> tuple[Array, str]:
+    """Taken whole, because two long identifiers may agree to more digits than a number's summary keeps."""
+    codes, labels = pd.factorize(column)
+    keys: list[Any] = list(map(in_any_type, labels))
+    return codes, repr([key if isinstance(key, str) else int(key) if key % 1 == 0 else f"{key:.6e}" for key in keys])
 
 
 def build_design(

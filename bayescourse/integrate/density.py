@@ -107,7 +107,8 @@ def require_logarithms(values: np.ndarray) -> None:
     finite = values[np.isfinite(values)]
     if finite.size and finite.min() >= 0:
         tiny = finite < 1e-3 * finite.max()
-        if tiny.mean() > 0.05 and len(np.unique(finite[tiny])) > 2:
+        ends_at_zero = finite[[0, -1]].max() < 0.01 * finite.max()
+        if (tiny.mean() > 0.05 or ends_at_zero) and len(np.unique(finite[tiny])) > 2:
             raise ValueError(NOT_LOGGED)
 
 
@@ -141,13 +142,17 @@ def density_and_start(log_density: LogDensity, start: Any, batch: bool) -> tuple
 
 
 def _along_axes(density: Density, point: np.ndarray, height: float) -> np.ndarray:
-    """Values on each axis through the point, or none if the function rises far away, as no density does."""
-    steps = np.linspace(-3, 3, 200)[:, None] ** 3
+    """Values on each axis through the point; or none, once the function is seen to be negative or to rise far away."""
+    steps, found = np.linspace(-3, 3, 201)[:, None] ** 3, []
     try:
-        values = density.raw(point + np.kron(np.diag(np.where(point == 0, 1, point)), steps)).reshape(len(point), -1)
+        for move in np.diag(np.where(point == 0, 1, point)):
+            rough = density.raw(point + steps[::20] * move)
+            if (rough < 0).any() or (rough[[0, -1]] > height).any():
+                return np.empty(0)
+            found.append(density.raw(point + steps * move))
     except (ArithmeticError, ValueError):  # the function was not written to go this far
         return np.empty(0)
-    return np.empty(0) if (values[:, [0, -1]] > height).any() else values
+    return np.concatenate(found)
 
 
 def parameter_names(names: str | Sequence[str] | None, count: int) -> list[str]:

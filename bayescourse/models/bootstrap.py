@@ -99,7 +99,7 @@ def bayesian_bootstrap(
         {"statistic": values.reshape(*shape, *values.shape[1:])},
         model=f"Bayesian bootstrap, {len(data):,} rows",
         independent=True,
-        notes=[NO_SPREAD] * (len(values) > 1 and not np.ptp(values, axis=0).any()),
+        notes=[NO_SPREAD] * (len(values) > 1 and np.allclose(values, values[0], rtol=1e-14, atol=0)),
         labels={"statistic": labels} if labels else None,
         log_marginal_likelihood="The Bayesian bootstrap's prior is improper, so it has no marginal likelihood.",
     )

@@ -9,10 +9,12 @@ from bayescourse.aliases import Array
 from bayescourse.data.validation import positive
 from bayescourse.design.factorisation import ROUNDING, Factorisation, factorise
 from bayescourse.design.matrix import Design
+from bayescourse.priors.intercept import effects_at_zero, intercept_columns
 from bayescourse.priors.penalty import PenaltyPrior
 from bayescourse.priors.scale import LogLogistic
 from bayescourse.results.posterior import IMPROPER_PRIOR
 from bayescourse.results.regression import RegressionPosterior
+from bayescourse.warning import PriorWarning, warn
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Spectrum:
     def of(cls, design: Design) -> "Spectrum":
         if not design.names:
             raise ValueError(f"{design.formula!r} has no predictor to penalise. Add one, or use linear_regression.")
+        if not design.has_intercept and intercept_columns(design):
+            raise ValueError(
+                f"In {design.formula!r} the levels of a category stand in for the intercept. Shrinking them towards 0 "
+                "would be so unlikely that nothing else would be shrunk. Remove the 0 or -1."
+            )
         factor = factorise(design) if len(design.y) > len(design.names) else _standardise(design)
         factor.require_varying_response()
         factor.require_varying_predictors()
@@ -99,6 +106,11 @@ def _standardise(design: Design) -> Factorisation:
     return Factorisation(design, (columns - means) / lengths, means, lengths, rounding / lengths)
 
 
+def heavy_tailed(penalty: PenaltyPrior | float) -> list[str]:
+    """Lambda, if its prior has a heavy tail, which its posterior keeps."""
+    return [] if isinstance(penalty, float) or penalty.tail_df > 1 else ["lambda"]
+
+
 class PenalisedPosterior(RegressionPosterior):
     """Coefficients in the data's units, ``"sigma"``, ``"lambda"`` and ``"standardised"``. Lesson: ``lasso``.
 
@@ -124,6 +136,13 @@ class PenalisedPosterior(RegressionPosterior):
         }
         details.setdefault("log_marginal_likelihood", IMPROPER_PRIOR)
         super().__init__(design, coefficients, others, labels={"standardised": design.names}, **details)
+        if uncentred := effects_at_zero(design, list(range(coefficients.shape[-1])))[2]:
+            self.notes.append(
+                "Beside an interaction, a lower term is the effect where its partner is 0, far from most rows. "
+                "Shrinking that can hide the interaction, or invent one. Write "
+                f"{' and '.join(f'center({name})' for name in uncentred)} in the formula."
+            )
+            warn(self.notes[-1], PriorWarning)
 
     def _repeat_penalty(self) -> Array:
         return np.full(self.shape, self._fixed)

@@ -11,10 +11,10 @@ from bayescourse.data.seeds import as_generator
 from bayescourse.design.matrix import build_design
 from bayescourse.integrate.marginal import Marginal
 from bayescourse.models.linear.posterior import in_data_units
-from bayescourse.models.penalised import PenalisedPosterior, Spectrum
+from bayescourse.models.penalised import PenalisedPosterior, Spectrum, heavy_tailed
 from bayescourse.priors.penalty import PenaltyPrior
 from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
-from bayescourse.results.report import FLAT_REST
+from bayescourse.results.report import flat_rest
 
 
 @explains_arguments
@@ -81,21 +81,23 @@ class RidgePosterior(PenalisedPosterior):
         sigma = np.sqrt(spectrum.squares(penalty) / rng.chisquare(spectrum.df, size))[:, None]
         precision = spectrum.gains**2 + penalty[:, None]
         means = spectrum.gains * spectrum.gaps / precision
-        slopes = (means + sigma / np.sqrt(precision) * rng.standard_normal((size, len(directions)))) @ directions
+        # Drawn for the predictors and then turned, the noise is the same whichever directions a machine picks.
+        noise = sigma * rng.standard_normal((size, factor.p))
+        seen = noise @ directions.T
+        slopes = (means + seen / np.sqrt(precision)) @ directions
         if len(directions) < factor.p:
             # In directions that the data never see, the posterior is the prior.
-            unseen = sigma / np.sqrt(penalty[:, None]) * rng.standard_normal(slopes.shape)
-            slopes += unseen - unseen @ directions.T @ directions
+            slopes += (noise - seen @ directions) / np.sqrt(penalty[:, None])
         self._factor, self._mean_slopes = factor, means.mean(axis=0) @ directions
         names = [*factor.design.coefficient_names, "sigma"]
-        heavy = [] if isinstance(prior, float) or prior.tail_df > 1 else ["lambda"]  # lambda keeps its prior's tail
+        heavy = heavy_tailed(prior)
         super().__init__(
             factor.design,
             *in_data_units(factor, slopes.reshape(*shape, -1), sigma.reshape(shape), rng),
             prior if isinstance(prior, float) else penalty.reshape(shape),
             factor.lengths[:-1],
             model=f"Ridge regression, lambda = {prior:g}" if isinstance(prior, float) else "Ridge regression",
-            own_prior=f"normal for the standardised slopes, with the penalty {prior}; {FLAT_REST}",
+            own_prior=f"normal for the standardised slopes, with the penalty {prior}; {flat_rest(factor.design)}",
             rng=rng,
             independent=True,
             without_mean=heavy + names if spectrum.df <= 1 else heavy,

@@ -32,6 +32,11 @@ def has_no_usable_mean(draws: Array, axis: tuple[int, int] | None = None) -> Arr
         return (np.ptp(draws, axis) != 0) & ~(draws.std(axis) <= np.ptp(interval(draws), axis=0))
 
 
+def _has_spike(draws: Array) -> bool:
+    """A model average can put most draws on no effect at all. Its interval is then narrow, but its tail is not long."""
+    return bool(np.mean(draws == np.median(draws)) > 0.5)
+
+
 class Effect(Posterior):
     """Draws of means, contrasts or slopes. Each goes by the name in its row of the table."""
 
@@ -43,7 +48,7 @@ class Effect(Posterior):
         self._basis += f", with {held}." if held else "."
         shaped = {name: values.reshape(fit.shape) for name, values in draws.items()}
         notes = [self._basis, *fit.notes] + [BEYOND_FOLLOW_UP] * bool(fit.censored.any())
-        wild = [name for name, values in shaped.items() if has_no_usable_mean(values)]
+        wild = [name for name, values in shaped.items() if has_no_usable_mean(values) and not _has_spike(values)]
         notes += [LONG_TAIL] * bool(wild)
         super().__init__(shaped, model=title, independent=fit.independent, notes=notes, without_mean=wild)
 

@@ -26,7 +26,8 @@ class GroupedPosterior(RegressionPosterior):
         """What turns the coefficients that the table shows into the population's values of those that vary."""
         names = self.design.coefficient_names
         shown = self.family.shown(names, self.coefficients)
-        return grouping.shares_of(self.design.with_intercept(self.design.X), names) * [name in shown for name in names]
+        shares = grouping.shares_of(self.design.with_intercept(self.design.X), names, self.design.coding.shared)
+        return 1.0 * shares * [name in shown for name in names]
 
     def _own_coefficients(self, each: GroupDraws) -> Iterator[Array]:
         """A few groups at a time, shaped (chain, draw, effect, group)."""

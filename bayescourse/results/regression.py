@@ -160,7 +160,8 @@ class RegressionPosterior(Posterior):
             rows = frame.iloc[order[at]]
             linear = self._linear_predictor(rows, new_groups)
             mean, single = self._through(self.family.mean, linear.copy(), rows), self._simulate(linear, rows, generator)
-            centre = np.where(effects.has_no_usable_mean(mean, (0, 1)), np.nan, mean.mean(axis=(0, 1)))
+            is_wild = self.family.has_log_link and effects.has_no_usable_mean(mean, (0, 1))
+            centre = np.where(is_wild, np.nan, mean.mean(axis=(0, 1)))
             parts.append([centre, *interval(mean, probability), *interval(single, probability)])
         columns = ["mean", "mean_low", "mean_high", "new_low", "new_high"]
         table = pd.DataFrame(np.hstack(parts).T[order.argsort()], index=frame.index, columns=columns)

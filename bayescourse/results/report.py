@@ -1,7 +1,6 @@
 """Sentences for a paper about a regression."""
 
 import re
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,10 @@ from bayescourse.results import diagnostics
 from bayescourse.results.posterior import interval
 
 MOST_LISTED = 20
-FLAT_REST = "flat for the intercept and for log sigma"
+
+
+def flat_rest(design: Design) -> str:
+    return f"flat for {'the intercept and for ' * design.has_intercept}log sigma"
 
 
 def convention(probability: float) -> str:
@@ -29,6 +31,9 @@ def estimate(draws: Array, probability: float, null: float | None = None) -> str
     median, low, high = (f"{round(each, decimals) + 0:,.{decimals}f}" for each in (np.median(draws), low, high))
     if null is None:
         return f"{median} [{low}, {high}]"
+    if (tied := np.mean(draws == null)) > 0.005:  # as when some models of an average lack the term
+        shares = f"P(< {null:g}) = {np.mean(draws < null):.2f}, P(= {null:g}) = {tied:.2f}"
+        return f"{median} [{low}, {high}], {shares}"
     side, share = max((">", np.mean(draws > null)), ("<", np.mean(draws < null)), key=lambda pair: pair[1])
     return f"{median} [{low}, {high}], P({side} {null:g}) {'> 0.99' if share > 0.99 else f'= {share:.2f}'}"
 
@@ -101,23 +106,17 @@ def of_fit(fit: Any, probability: float) -> str:
             "(with none, averaged over their levels)."
         )
     parts += [f"The effect of {name} is a curve, which no one number describes." for name in curved]
-    parts += [f"{name} is in several terms, so no one coefficient is its effect." for name in _shared_columns(design)]
+    parts += [f"{name} is in several terms, so no one coefficient is its effect." for name in design.coding.shared]
     if others := [(name, draws) for name, draws in fit.scalars().items() if name not in keys.values()]:
         listed = "; ".join(f"{name}, {estimate(draws, probability)}" for name, draws in others[:MOST_LISTED])
         parts.append(f"Other estimates were: {listed}.")
     return " ".join([*parts, *fit.notes])
 
 
-def _shared_columns(design: Design) -> list[str]:
-    """Those that feed more than one factor, as age does in ``age + I(age^2)``."""
-    uses = Counter(name for factor in design.coding.factors for name in factor.columns)
-    return [name for name, count in uses.items() if count > 1]
-
-
 def _meaning(name: str, design: Design) -> str:
     """Say which way a simple coefficient runs."""
     for factor, fitted in design.coding.factors.items():
-        if name == factor.label and fitted.levels is None and set(factor.columns).isdisjoint(_shared_columns(design)):
+        if name == factor.label and fitted.levels is None and set(factor.columns).isdisjoint(design.coding.shared):
             return f"{name} true against false" if fitted.is_truth else f"one unit more of {name}"
         if (found := re.fullmatch(rf"{re.escape(factor.label)}\[T\.([^\]]*)\]", name)) and fitted.levels is not None:
             for reference in (each for each in fitted.levels if f"{factor.label}[T.{each}]" not in design.names):

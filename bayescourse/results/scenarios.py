@@ -64,7 +64,7 @@ class Scenarios:
             given = pd.Series(self._at[name] if pd.api.types.is_list_like(self._at[name]) else [self._at[name]])
             return list(column.cat.categories[codes_of_known_levels(given, column.cat.categories, f"at[{name!r}]")])
         if name in self._at:
-            given = [TRUTH_VALUES.get(str(each).lower(), each) for each in np.ravel(self._at[name])]
+            given = [TRUTH_VALUES.get(str(each).lower(), each) for each in np.atleast_1d(self._at[name])]
             return list(as_vector(given, f"at[{name!r}]"))
         distinct = list(column.drop_duplicates().sort_values())
         for fitted in self._factors_of(name):

@@ -108,3 +108,17 @@ def test_a_name_that_ends_in_another_gives_that_one_no_reference_level():
 def test_a_table_says_when_the_tests_prior_pulls_its_estimates():
     steep, mild = (bc.bayes_factor.contingency([[k, 100 - k], [100 - k, k]]).posterior(rng=1) for k in (95, 60))
     assert "pulled" in repr(steep) and "pulled" not in repr(mild)
+
+
+def test_part_of_a_curve_is_not_passed_off_as_the_populations_slope():
+    fit = bc.multilevel("Reaction ~ Days + I(Days^2) + (center(Days) | Subject)", SLEEP, rng=1)
+    assert "'center(Days)', so each group's is its deviation" in repr(fit.group_coefficients())
+
+
+@pytest.mark.parametrize("model", [bc.ridge, bc.lasso])
+def test_a_penalty_does_not_act_unremarked_on_what_happens_at_zero(model):
+    with pytest.raises(ValueError, match="Remove the 0"):
+        model("len ~ 0 + supp + dose", TEETH)
+    with pytest.warns(bc.PriorWarning, match=r"center\(dose\)"):
+        model("len ~ supp * dose", TEETH, rng=1)
+    assert not model("len ~ supp * center(dose)", TEETH, rng=1).notes

@@ -36,7 +36,9 @@ def log_odds_posterior(
 
 
 def _is_pulled(counts: Array, risk: Array) -> bool:
-    """Whether some risk is well away from what its own row shows, counting in that row's standard errors."""
+    """Whether a plain association is weakened: some risk is well away from its own row's, in that row's errors."""
+    if pearson(counts)[1] > 1e-3:
+        return False
     totals = counts.sum(axis=1, keepdims=True) + 1
     own = (counts + 0.5) / totals
     return bool(np.any(np.abs(risk.mean(axis=(0, 1)) - own) > FAR_PULL * np.sqrt(own * (1 - own) / totals)))

@@ -27,10 +27,9 @@ def disagree(log_bf10: Array, on_log_odds: Array | float) -> Array:
 
 
 def refuse_unchosen_prior(counts: Array, log_bf10: Array) -> None:
-    """Refuse the default of ``equal_proportions`` where rare events would drive the verdict on any table."""
-    totals = counts.sum(axis=-2)
-    is_rare = totals.min(axis=-1) < RARE * totals.mean(axis=-1)
-    if is_rare.any() and disagree(log_bf10[is_rare], log_odds.rough_log_bf10(counts[is_rare], np.ones(()))).any():
+    """Refuse the default of ``equal_proportions`` if rare events would drive a verdict. A stack's rate is pooled."""
+    is_rare = has_rare_outcome(counts.reshape(-1, 2).sum(axis=0))
+    if is_rare and disagree(log_bf10, log_odds.rough_log_bf10(counts, np.ones(()))).any():
         raise ValueError(
             "One outcome is rare, and the default K = 1 would base its verdict on that rarity more than on the "
             "difference between the groups. Pass scale=1 for a prior on log odds ratios, which suits any rate, or "

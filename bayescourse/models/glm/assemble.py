@@ -25,7 +25,9 @@ from bayescourse.priors import HalfCauchy, Independent, Normal
 from bayescourse.priors.scale import FlatInLog, ScalePrior, require_sd_prior
 
 # What survival data call the opposite of a censored column.
-EVENT_COLUMN = re.compile(r"(?!.*(cens|free|not?[_ .]|non)).*(event|stat(us)?$|dead|death|died|fail|observed)", re.I)
+EVENT_COLUMN = re.compile(
+    r"(?i)(is_|had_|death_|fu)?(event|stat(us)?|dead|death|died|fail(ed|ure)|observed|uncensored)"
+)
 
 
 def design_and_family(
@@ -80,7 +82,7 @@ def _size(family: Family, name: str, sizes: Mapping[str, Any]) -> Size | None:
 
 
 def _truth_values(design: Design, column: str) -> Array:
-    if EVENT_COLUMN.match(column):
+    if EVENT_COLUMN.fullmatch(column):
         raise ValueError(
             f"censored= marks the rows that have not had the event, and a column called {column!r} usually marks those "
             f"that have. Make a column 'waiting' that is true where the event is still to come, as with "

@@ -11,12 +11,12 @@ from bayescourse.data.seeds import as_generator
 from bayescourse.design.matrix import Design, build_design
 from bayescourse.models.lasso.sampler import RIDGE_RATIO, sample_scaled, sample_unscaled
 from bayescourse.models.linear.posterior import in_data_units
-from bayescourse.models.penalised import PenalisedPosterior, Spectrum
+from bayescourse.models.penalised import PenalisedPosterior, Spectrum, heavy_tailed
 from bayescourse.priors.intercept import REFIT_DRAWS, report_intercept
 from bayescourse.priors.penalty import PenaltyPrior, UnscaledLaplace
 from bayescourse.priors.regression import Normal
 from bayescourse.results.posterior import DEFAULT_DRAWS, NO_MARGINAL_LIKELIHOOD
-from bayescourse.results.report import FLAT_REST
+from bayescourse.results.report import flat_rest
 
 
 @explains_arguments
@@ -79,14 +79,14 @@ def lasso(
     factor, penalty = spectrum.factor, spectrum.resolve(penalty, RIDGE_RATIO)
     states, has_converged = sample_scaled(spectrum, penalty, draws, generator)
     names = [*design.coefficient_names, "sigma"]
-    heavy = [] if isinstance(penalty, float) or penalty.tail_df > 1 else ["lambda"]  # lambda keeps its prior's tail
+    heavy = heavy_tailed(penalty)
     return PenalisedPosterior(
         design,
         *in_data_units(factor, states[..., : factor.p], states[..., factor.p], generator),
         penalty if isinstance(penalty, float) else states[..., -1].copy(),
         factor.lengths[:-1],
         model=f"Bayesian lasso, lambda = {penalty:g}" if isinstance(penalty, float) else "Bayesian lasso",
-        own_prior=f"Laplace for the standardised slopes, with the penalty {penalty}; {FLAT_REST}",
+        own_prior=f"Laplace for the standardised slopes, with the penalty {penalty}; {flat_rest(design)}",
         rng=generator,
         checked=[*design.names, "sigma", "lambda"] * has_converged,
         without_mean=names if spectrum.df <= 1 else [],

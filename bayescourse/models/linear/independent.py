@@ -47,6 +47,8 @@ class Diagonalised:
     gaps: Array
     flat_root: Array
     """Given z, the coefficients with a flat prior still vary, with sigma times this root of their covariance."""
+    turn: Array
+    """Noise is turned by this V, so that a seeded draw is the same whichever V a machine picks among equal gains."""
 
     @classmethod
     def of(cls, factor: Factorisation, prior: Independent) -> "Diagonalised":
@@ -61,7 +63,7 @@ class Diagonalised:
         gaps = U.T @ rest.T @ (c - A @ mean)
         # The flat coefficients fit, by least squares, whatever the others leave.
         mean, root = mean + flat_root @ seen.T @ (c - A @ mean), root - flat_root @ seen.T @ A @ root
-        return cls(factor, prior, mean, root @ V, gains, gaps, flat_root)
+        return cls(factor, prior, mean, root @ V, gains, gaps, flat_root, V)
 
     def log_joint(self, log_sigma: Array) -> Array:
         """log p(y, log sigma), with the coefficients integrated out."""
@@ -83,7 +85,7 @@ class Diagonalised:
         """One draw of the coefficients for each row of the column ``sigma``."""
         spread = sigma**2 + self.gains**2
         noise, flat = np.hsplit(sigma * rng.standard_normal((len(sigma), len(self.mean))), [len(self.gains)])
-        z = self.gains * self.gaps / spread + noise / np.sqrt(spread)
+        z = self.gains * self.gaps / spread + noise @ self.turn / np.sqrt(spread)
         return self.mean + z @ self.directions.T + flat @ self.flat_root.T
 
 

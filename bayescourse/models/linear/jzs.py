@@ -8,7 +8,7 @@ from bayescourse.design.factorisation import Factorisation
 from bayescourse.models import jzs
 from bayescourse.models.linear.posterior import LinearPosterior, in_data_units
 from bayescourse.results.posterior import IMPROPER_PRIOR
-from bayescourse.results.report import FLAT_REST
+from bayescourse.results.report import flat_rest
 
 
 def fit_jzs(factor: Factorisation, scale: float, shape: tuple[int, int], rng: np.random.Generator) -> LinearPosterior:
@@ -24,7 +24,7 @@ def fit_jzs(factor: Factorisation, scale: float, shape: tuple[int, int], rng: np
         coefficients,
         {"sigma": sigma, "g": g},
         model=f"Normal linear model, JZS prior of scale {scale:.3g}",
-        own_prior=f"Jeffreys-Zellner-Siow for the slopes, with scale {scale:.3g}; {FLAT_REST}",
+        own_prior=f"Jeffreys-Zellner-Siow for the slopes, with scale {scale:.3g}; {flat_rest(factor.design)}",
         rng=rng,
         independent=True,
         log_marginal_likelihood=IMPROPER_PRIOR,

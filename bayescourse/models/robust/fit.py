@@ -91,6 +91,15 @@ def _fit(design: Design, df: float, prior: Normal | Independent | None, draws: i
     return RobustPosterior(model, sample(model, draws, generator), generator)
 
 
+def _set_by_one_row(design: Design) -> list[str]:
+    """The coefficients that follow one row wherever it goes, and so have the tails of its error."""
+    X = design.with_intercept(design.X)
+    unit = X / np.linalg.norm(X, axis=0)
+    pulls = np.linalg.pinv(unit)
+    is_alone = np.vecdot(unit, pulls.T) > 1 - 1e-9
+    return np.compress((np.abs(pulls[:, is_alone]) > 1e-6).any(axis=1), design.coefficient_names).tolist()
+
+
 class RobustPosterior(RegressionPosterior):
     """The posterior of a regression with t errors. Lesson: ``outliers``."""
 
@@ -105,7 +114,9 @@ class RobustPosterior(RegressionPosterior):
 
         def lacking(order: int) -> list[str]:
             if prior is None:
-                return names if model.n - model.k <= order else []
+                return (
+                    names if model.n - model.k <= order else _set_by_one_row(model.design) if model.df <= order else []
+                )
             return prior.lacking_moment(model.design, order)
 
         super().__init__(
