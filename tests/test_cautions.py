@@ -1,9 +1,11 @@
 """Ordinary slips and broken assumptions are pointed out, and sound analyses are left alone."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import bayescourse as bc
 
@@ -212,3 +214,36 @@ def test_a_level_with_one_row_has_the_moments_of_its_error():
 @pytest.mark.parametrize("value", [0, 1, 0.1])
 def test_a_bootstrap_of_equal_values_is_no_sign_of_certainty(value):
     assert bc.bayesian_bootstrap(np.full(20, value), rng=1).notes
+
+
+def test_a_parameter_that_is_a_whole_number_is_named_and_can_be_rounded():
+    def log_density(n):
+        return stats.binom.logpmf(20, n, 0.3) if 19.5 < n < 200.5 else -np.inf
+
+    for function, where in [(bc.grid, (20, 200)), (bc.metropolis, 60), (bc.importance_sampling, 60)]:
+        with pytest.raises(ValueError, match=r"round\(\) it"):
+            function(log_density, where)
+    found = bc.importance_sampling(lambda n: log_density(round(n)), 60, draws=2000, rng=1)
+    assert np.exp(found.log_marginal_likelihood) == pytest.approx(1 / 0.3, rel=0.03)
+
+
+def test_a_grid_can_take_a_function_that_fails_beyond_its_bounds():
+    fit = bc.grid(lambda p: 17 * math.log(p) + 7 * math.log(1 - p), (0, 1))
+    assert fit.log_marginal_likelihood == pytest.approx(special.betaln(18, 8))
+
+
+@pytest.mark.parametrize("terms", ["cohort", "year"])
+def test_a_check_censors_each_cohort_as_it_was_followed(terms):
+    rng = np.random.default_rng(0)
+    times, ends = 5 * rng.weibull(1.3, 400), np.repeat([10, 2], 200)
+    data = pd.DataFrame({"cohort": np.repeat(["early", "late"], 200), "year": -ends})
+    fit = bc.glm(f"y ~ {terms}", data.assign(y=np.minimum(times, ends), c=times > ends), "weibull", censored="c", rng=1)
+    copies, known = fit.replicate(), np.minimum(fit.predict(), ends)
+    assert (copies <= ends).all()
+    assert copies[..., 200:].mean() == pytest.approx(known[..., 200:].mean(), abs=0.01)
+
+
+def test_a_ratio_under_other_priors_is_set_against_1_and_a_spline_is_not_called_robust():
+    fit = bc.glm("survival ~ s(age, k=5) + male", bc.datasets.load("donner"), draws=2000, rng=1)
+    table = bc.prior_sensitivity(fit, lambda each: each.contrast("male", kind="ratio"), rng=1)
+    assert table["above_1"].max() < 0.5 and "bends of s(age) keep their prior" in repr(table)

@@ -61,12 +61,16 @@ def prior_sensitivity(
                 f"fit.contrast('arm'); it gave {type(found).__name__}."
             )
         table = found.summary(names, probability).filter(like="%")
-        return table.assign(above_0=[np.mean(draws > 0) for draws in found.scalars(names).values()])
+        null = getattr(found, "null", None) or 0
+        return table.assign(**{f"above_{null:g}": [np.mean(draws > null) for draws in found.scalars(names).values()]})
 
     tables, draws, notes = {"as fitted": summarise(fit)}, int(np.prod(fit.shape)), list(fit.notes)
     for name, prior in progress((priors or _usual_priors(fit)).items(), "Fitting again"):
         tables[name] = summarise(again := fit.refit(prior, draws, rng))
         notes += [] if again.converged else [f"Under the prior {name!r}, the chains did not converge."]
+    notes += [
+        f"The bends of {each.name} keep their prior. For that, fit with sd_prior=." for each in fit.design.splines
+    ]
     table = pd.concat(tables, names=["prior", "of"]).swaplevel().loc[list(tables["as fitted"].index)]
     return with_notes(table, notes)
 

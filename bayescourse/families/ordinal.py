@@ -58,7 +58,9 @@ class Ordinal(Family):
 
     def probabilities(self, linear: Array, given: Given) -> Array:
         """Each category's probability, shaped (draw, row, category)."""
-        return np.diff(special.expit(given["cuts"][:, None] - linear[..., None]), prepend=0, append=1)
+        with np.errstate(over="ignore"):  # with the categories first, this is several times as quick
+            at_most = 1 / (1 + np.exp(linear - given["cuts"].T[..., None]))
+        return np.moveaxis(np.diff(at_most, axis=0, prepend=0, append=1), 0, -1)
 
     def mean(self, linear: Array, given: Given) -> Array:
         return self.probabilities(linear, given) @ self.scores

@@ -13,6 +13,7 @@ from bayescourse.results.posterior import Posterior
 
 FLOATS_PER_POINT = 125  # a guess, since a user's function does not say how much data it holds
 LogDensity = Callable[[Any], Any]
+WHOLE_NUMBERS = "For a parameter that is a whole number, sum over its values, or round() it inside log_density."
 NOT_LOGGED = (
     "log_density is never negative and levels off at 0, so it seems to give a density and not its logarithm. Use "
     "logpdf or logpmf, and add the terms in place of multiplying them. If it is a logarithm, subtract 1 from it."
@@ -51,8 +52,12 @@ class Density:
         """The values as returned, NaN included."""
         # A copy, because the function may write to its argument.
         given = np.array(self.as_given(points))
-        with np.errstate(all="ignore"):
-            returned = self.function(given) if self.batch else list(map(self.function, given))
+        try:
+            with np.errstate(all="ignore"):
+                returned = self.function(given) if self.batch else list(map(self.function, given))
+        except (ArithmeticError, ValueError) as error:
+            error.add_note("log_density failed. It may be tried at any point: make it -inf where the prior is zero.")
+            raise
         values = np.asarray(returned, dtype=float)
         if values.size != len(points):
             raise ValueError(
@@ -70,6 +75,17 @@ class Density:
             return np.where(values == np.inf, np.nan, values)
 
         return Density(finite, batch=True)
+
+    def within(self, box: np.ndarray) -> "Density":
+        """The same density inside a (low, high) pair for each parameter. The function is not called elsewhere."""
+
+        def bounded(points: np.ndarray) -> np.ndarray:
+            values, is_inside = np.full(len(points), -np.inf), ((points > box[:, 0]) & (points < box[:, 1])).all(axis=1)
+            if is_inside.any():
+                values[is_inside] = self.raw(points[is_inside])
+            return values
+
+        return Density(bounded, batch=True)
 
     def in_blocks(self, points: np.ndarray) -> np.ndarray:
         """Evaluate many points, a block at a time, to spare memory and to show progress."""
@@ -136,9 +152,21 @@ def density_and_start(log_density: LogDensity, start: Any, batch: bool) -> tuple
             f"log_density is -inf or NaN at start={point}. Start where the prior allows, and add "
             "logarithms in place of multiplying densities."
         )
+    _require_continuous(density, point)
     if height > 0:
         require_logarithms(_along_axes(density, point, height))
     return density, point
+
+
+def _require_continuous(density: Density, point: np.ndarray) -> None:
+    for axis in np.flatnonzero(point % 1 == 0):
+        move = (np.arange(len(point)) == axis) * np.array([[1e-6], [-1e-6], [0.5], [-0.5], [1], [-1]])
+        with contextlib.suppress(ArithmeticError, ValueError):
+            if not np.isfinite(values := density.raw(point + move))[:4].any() and np.isfinite(values[4:]).any():
+                break
+    else:
+        return
+    raise ValueError(f"log_density is finite only at whole values of parameter {axis} (from 0). {WHOLE_NUMBERS}")
 
 
 def _along_axes(density: Density, point: np.ndarray, height: float) -> np.ndarray:

@@ -11,7 +11,14 @@ from bayescourse.aliases import Array, Seed
 from bayescourse.data.arguments import explains_arguments
 from bayescourse.data.seeds import as_generator
 from bayescourse.data.validation import as_numbers, one_of, require_memory, whole_number
-from bayescourse.integrate.density import Density, DensityPosterior, LogDensity, parameter_names, require_logarithms
+from bayescourse.integrate.density import (
+    WHOLE_NUMBERS,
+    Density,
+    DensityPosterior,
+    LogDensity,
+    parameter_names,
+    require_logarithms,
+)
 from bayescourse.integrate.resolution import hidden_peaks, main_peak, unresolved_share
 from bayescourse.results.posterior import DEFAULT_DRAWS, independent_shape
 from bayescourse.warning import warn
@@ -160,7 +167,7 @@ def _evaluate(density: Density, box: Array, points: int) -> tuple[_Cells, Array]
     if log_masses.max() == -np.inf:
         raise ValueError(
             "log_density is -inf or NaN everywhere on the grid. Check the bounds, and add logarithms in "
-            "place of multiplying densities."
+            f"place of multiplying densities. {WHOLE_NUMBERS}"
         )
     occupied = np.argwhere(log_masses > log_masses.max() + np.log(1e-14))
     missed = unresolved_share(log_masses)

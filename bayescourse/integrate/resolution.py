@@ -54,11 +54,10 @@ def hidden_peaks(density: Density, box: Array, log_masses: Array) -> list[Peak]:
 
 def _climb(density: Density, box: Array, log_masses: Array, cell: Array) -> Peak:
     """The peak that is reached by climbing from a cell's midpoint, within the bounds."""
-    density, sizes = density.without_poles(), np.diff(box)[:, 0] / len(log_masses)
+    density, sizes = density.without_poles().within(box), np.diff(box)[:, 0] / len(log_masses)
 
     def depth(place: Array) -> float:
-        is_inside = np.all((place > 0) & (place < len(log_masses)))
-        return -density.at(box[:, 0] + place * sizes) if is_inside else np.inf
+        return -density.at(box[:, 0] + place * sizes)
 
     simplex = cell + 0.5 + 0.37 * np.eye(len(cell) + 1, len(cell), -1)
     options = {"initial_simplex": simplex, "xatol": 0.01, "fatol": 0.01}

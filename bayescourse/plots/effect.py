@@ -14,6 +14,7 @@ from bayescourse.results.posterior import interval
 from bayescourse.results.scenarios import Names, Scenarios, listed
 
 CURVE_POINTS, DRAWS, MOST_POINTS = 50, 1000, 3000
+MOST_EXACT_ROWS = 100  # the error of pooling rows is too small to see
 DASHES, MARKERS = ["-", "--", "-.", ":"], "os^Dv"
 
 
@@ -26,6 +27,7 @@ def plot_effect(fit: Any, of: str, by: Names, at: Mapping[str, Any] | None, prob
         values = list(np.linspace(np.min(span), np.max(span), CURVE_POINTS))
     settings, ax, rng = list(scenarios), axes_or_new(ax), np.random.default_rng(0)
     average, _, what = averager(fit, score=True, draws=slice(None, None, max(1, int(np.prod(fit.shape)) // DRAWS)))
+    average.most_exact_rows = MOST_EXACT_ROWS
     y, nearest = _observed(fit, rng), _nearest_setting(scenarios, settings)
     shown = rng.random(len(y)) < MOST_POINTS / len(y)
     for k, (setting, colour, dash, marker) in enumerate(zip(settings, cycle(PALETTE), cycle(DASHES), cycle(MARKERS))):

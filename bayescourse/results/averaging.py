@@ -12,7 +12,7 @@ from bayescourse.data.validation import require_memory
 from bayescourse.families import Given
 from bayescourse.results.blocks import blocks, pooled
 
-MOST_EXACT_ROWS = 1000
+MOST_EXACT_ROWS, MOST_SIGNS = 1000, 3
 BIN_WIDTH, STEP = 0.1, 1e-4  # on the scale of the link
 LARGEST_SHIFT = 300  # so that a wild draw of an sd gives a huge mean, and not an infinite one
 # Points of a standard normal, by the largest sd that they serve. A larger needs many, and close near the middle.
@@ -31,6 +31,10 @@ def over_normal(function: Callable[[Array], Array], linear: Array, sd: Array, is
     return np.asarray(total) / weights.sum()
 
 
+def _row_keys(rows: Array) -> Array:
+    return pd.util.hash_pandas_object(pd.DataFrame(rows), index=False).to_numpy()
+
+
 class Averager:
     """Averages ``function(linear, given)`` over a fit's rows, for one trial or one unit of exposure.
 
@@ -44,7 +48,7 @@ class Averager:
         self.coefficients = np.hstack([pooled(fit.coefficients), *fit.bends])[draws]
         self.roots = [each.root[draws] for each in fit.group_draws]
         self.parameters = {name: values[draws] for name, values in fit.parameters.items()}
-        self.weights = fit.design.weights
+        self.weights, self.most_exact_rows = fit.design.weights, MOST_EXACT_ROWS
 
     def __call__(self, table: pd.DataFrame) -> Array:
         """The table's average, with a row for each draw."""
@@ -72,14 +76,17 @@ class Averager:
         return [np.hstack([self.design.with_intercept(X), *bends]), *varying]
 
     def _pools(self, X: Array, *varying: Array) -> list[Array]:
-        keys = pd.util.hash_pandas_object(pd.DataFrame(np.hstack([X, *varying])), index=False).to_numpy()
-        if len(pd.unique(keys)) > MOST_EXACT_ROWS:
-            spreads = [
-                np.linalg.norm(Z @ root.mean(axis=0), axis=1) for Z, root in zip(varying, self.roots, strict=True)
-            ]
-            places = X @ np.median(self.coefficients, axis=0), np.linalg.norm([0 * X[:, 0], *spreads], axis=0)
+        keys = _row_keys(np.hstack([X, *varying]))
+        if len(pd.unique(keys)) > self.most_exact_rows:
+            loadings = np.hstack(
+                [X[:, :0], *(Z @ root.mean(axis=0) for Z, root in zip(varying, self.roots, strict=True))]
+            )
             # Far out, the bins widen, so that a wild predictor cannot make thousands.
-            keys = np.floor(10 * np.arcsinh(places[0] / 10) / BIN_WIDTH) + 1j * np.floor(places[1] / BIN_WIDTH)
+            level = 10 * np.arcsinh(X @ np.median(self.coefficients, axis=0) / 10)
+            bins = np.floor(np.column_stack([level, np.linalg.norm(loadings, axis=1)]) / BIN_WIDTH)
+            # Rows at z and -z vary equally between groups, but a change in z moves their spreads in opposite ways.
+            widest = loadings.std(axis=0).argsort()[-MOST_SIGNS:]
+            keys = _row_keys(np.hstack([bins, loadings[:, widest] > 0]))
         codes = pd.factorize(keys)[0]
         pools = np.split(np.argsort(codes), np.bincount(codes).cumsum()[:-1])
         return [rows for rows in pools if self.weights[rows].any()]

@@ -41,7 +41,7 @@ class Effect(Posterior):
     """Draws of means, contrasts or slopes. Each goes by the name in its row of the table."""
 
     def __init__(self, fit: Any, scenarios: Scenarios, draws: dict[str, Array], title: str, null: float | None) -> None:
-        self._fit, self._null = fit, null
+        self._fit, self.null = fit, null
         held = scenarios.label({name: values[0] for name, values in scenarios.held.items()})
         rows = "the fitted rows" + (f" (weighted by {fit.design.size.role})" if np.ptp(fit.design.weights) else "")
         self._basis = f"They are averaged over {rows}{' and the population of groups' * bool(fit.group_draws)}"
@@ -58,7 +58,7 @@ class Effect(Posterior):
 
     def report(self, probability: float = 0.95) -> str:
         """A paragraph for a paper: the model, how it was fitted, these estimates, and any caution."""
-        found = "; ".join(f"{name}: {report.estimate(self[name], probability, self._null)}" for name in self)
+        found = "; ".join(f"{name}: {report.estimate(self[name], probability, self.null)}" for name in self)
         results = f"{self.model} follow, as {report.convention(probability)}. {self._basis} {found}."
         return " ".join([report.method(self._fit), results, *(note for note in self.notes if note != self._basis)])
 

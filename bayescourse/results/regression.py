@@ -13,7 +13,7 @@ from bayescourse.data.seeds import prediction_generator
 from bayescourse.data.validation import require_memory
 from bayescourse.design.matrix import Design
 from bayescourse.families import FAMILIES, Family, Given
-from bayescourse.families.censoring_times import censor_like
+from bayescourse.families.censoring_times import censor_like, cohorts
 from bayescourse.plots.effect import plot_effect
 from bayescourse.priors import Independent
 from bayescourse.priors.scale import FlatInLog
@@ -133,13 +133,19 @@ class RegressionPosterior(Posterior):
     def replicate(self, *, rng: Seed = None, new_groups: bool = False) -> Array:
         """One simulated copy of the response for each draw, shaped (chain, draw, row).
 
-        If the data were censored, the copies are censored in the same way.
+        If the data were censored, the copies are censored in the same way, and apart for the values of one predictor
+        or grouping if their follow-up plainly differs.
         """
         generator, censored = self._generator(rng, None, new_groups), self.design.censored
         copies = self._simulate(self._linear_predictor(None, new_groups), None, generator)
         if censored is None:
             return copies
-        return fill(copies, lambda at: censor_like(pooled(copies)[at], self.observed, censored, generator), "Censoring")
+        y, table, times = self.observed, self.design.table(), pooled(copies)
+        predictors = (table[name] for name in table if not np.array_equal(table[name], censored))
+        for rows in cohorts(predictors, y, censored):
+            for at in blocks(len(times), len(rows), "Censoring"):
+                times[at, rows] = censor_like(times[at, rows], y[rows], censored[rows], generator)
+        return times.reshape(copies.shape)
 
     def prior_predictive(self, new: Any = None, *, rng: Seed = None) -> Array:
         """Like ``predict``, with the parameters drawn from the prior: the data that the model expected beforehand."""

@@ -122,3 +122,24 @@ def test_a_penalty_does_not_act_unremarked_on_what_happens_at_zero(model):
     with pytest.warns(bc.PriorWarning, match=r"center\(dose\)"):
         model("len ~ supp * dose", TEETH, rng=1)
     assert not model("len ~ supp * center(dose)", TEETH, rng=1).notes
+
+
+def test_the_names_of_factors_do_not_choose_which_effects_vary():
+    """Yates' peas, R's npk: each block has half of the eight treatments."""
+    plots = [f"{int(digit):03b}" for digit in "360547122741471260535630"]
+    y = [49.5, 62.8, 46.8, 57, 59.8, 58.5, 55.5, 56, 62.8, 55.8, 69.5, 55]
+    y += [62, 48.8, 45.5, 44.2, 52, 51.5, 49.8, 48.8, 57.2, 59, 53.2, 56]
+    found = []
+    for name in ("A", "urea"):
+        data = (
+            pd.DataFrame(map(list, plots), columns=[name, "P", "K"]).astype(int).assign(y=y, block=np.arange(24) // 4)
+        )
+        found.append(bc.bayes_factor.anova(f"y ~ {name} + P + K", data, subject="block").term(name))
+    assert found[0].log_bf10 == pytest.approx(found[1].log_bf10, abs=4 * np.hypot(found[0].error, found[1].error))
+
+
+@pytest.mark.parametrize("levels", [[5, 4, 3, 2, 1], list("edcba")])
+def test_a_rank_test_follows_a_categorys_order_with_or_without_a_formula(levels):
+    grade = pd.Series(pd.Categorical.from_codes([0, 1, 1, 2, 2, 3, 3, 4, 3, 4], levels, ordered=True))
+    assert bc.bayes_factor.rank_correlation(grade, range(10), draws=2000, rng=1).statistics["r_s"] > 0.9
+    assert bc.bayes_factor.rank_sum(grade[5:], grade[:5], draws=2000, rng=1).statistics["W"] == 25

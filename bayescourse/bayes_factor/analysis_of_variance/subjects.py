@@ -87,9 +87,13 @@ def varying_terms(layout: Layout, terms: Model, kinds: list[Kind]) -> Model:
     overlap /= np.sqrt(np.outer(np.diag(overlap), np.diag(overlap)))
     kept = [0, 1]
     for new in range(2, len(overlap)):
-        trial = [*kept, new]
-        if np.linalg.matrix_rank(overlap[np.ix_(trial, trial)], tol=1e-11) == len(trial):
-            kept = trial
+        # Terms of one order are judged against simpler ones alone, or the alphabet would choose among them.
+        simpler = [0, *(old for old in kept[1:] if len(candidates[old - 1]) < len(candidates[new - 1]))]
+        without, beside = (
+            np.linalg.matrix_rank(overlap[np.ix_(at, at)], tol=1e-11) for at in (simpler, [*simpler, new])
+        )
+        if beside > without and overlap[new, kept].max() < 1 - 1e-11:
+            kept.append(new)
     return tuple(candidates[index - 1] for index in kept[1:])
 
 
