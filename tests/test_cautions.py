@@ -143,6 +143,7 @@ def test_rare_events_keep_the_default_where_the_priors_agree():
     [
         (lambda p: stats.binom.pmf(17, 24, p), (0, 1), 0.5),
         (lambda p: stats.binom.pmf(0, 10, p), (0, 1), 0.2),
+        (lambda p: p**7 * (1 - p) ** 3 if 0 < p < 1 else -np.inf, (0, 1), 0.5),
         (lambda t: stats.norm.pdf([1, 2, 3.5], *t).prod(), [(-5, 8), (0.1, 9)], [1, 1]),
     ],
 )
@@ -166,10 +167,24 @@ def test_a_logarithm_may_be_nowhere_negative(inside, mean):
     assert fit.probabilities @ fit.axes["theta"] == pytest.approx(mean, abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ["event", "status", "fustat", "Died", "DEATH_EVENT", "noevent", "unobserved"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "event",
+        "status",
+        "fustat",
+        "Died",
+        "DEATH_EVENT",
+        "os_status",
+        "hasEvent",
+        "noevent",
+        "unobserved",
+        "event_pending",
+    ],
+)
 def test_an_event_column_is_not_taken_for_a_censored_one(name):
     table = pd.DataFrame({"time": np.arange(1.0, 21), name: [0, 0, 0, 1] * 5})
-    if name in ("noevent", "unobserved"):
+    if name in ("noevent", "unobserved", "event_pending"):
         assert bc.glm("time ~ 1", table, family="weibull", censored=name, rng=1).censored.sum() == 5
     else:
         with pytest.raises(ValueError, match="have not had the event"):
@@ -247,3 +262,15 @@ def test_a_ratio_under_other_priors_is_set_against_1_and_a_spline_is_not_called_
     fit = bc.glm("survival ~ s(age, k=5) + male", bc.datasets.load("donner"), draws=2000, rng=1)
     table = bc.prior_sensitivity(fit, lambda each: each.contrast("male", kind="ratio"), rng=1)
     assert table["above_1"].max() < 0.5 and "bends of s(age) keep their prior" in repr(table)
+
+
+def test_no_replicate_outlasts_the_study():
+    rng, site = np.random.default_rng(0), np.arange(600) % 40
+    times, ends = np.ceil(5 * rng.weibull(1.3, 600)), np.where(site % 4, 8.0, 2.0)
+    data = pd.DataFrame({"site": site, "y": np.minimum(times, ends), "c": times > ends})
+    copies = bc.glm("y ~ (1 | site)", data, "weibull", censored="c", draws=2000, rng=1).replicate()
+    assert (copies <= ends).all()
+
+
+def test_a_stack_of_tests_counts_those_with_rare_events():
+    assert says(bf.equal_proportions([[5000, 5100], [1, 0]], 11_000), "In 1 of the tests")

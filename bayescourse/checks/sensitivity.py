@@ -9,7 +9,6 @@ import pandas as pd
 from bayescourse.aliases import Seed
 from bayescourse.data.arguments import explains_arguments
 from bayescourse.priors import Normal
-from bayescourse.priors.intercept import intercept_columns
 from bayescourse.progress import progress
 from bayescourse.results.noted_table import with_notes
 from bayescourse.results.posterior import Posterior
@@ -83,11 +82,12 @@ def _usual_priors(fit: Any) -> dict[str, Any]:
     middle = shares @ design.X
     spread = 2 * np.sqrt(shares)[:, None] * (design.X - middle)
     # In 0 + g the levels stand in for the intercept. Their differences are effects, and their average is left free.
-    is_level = np.isin(first + np.arange(len(middle)), intercept_columns(design))
-    mean = is_level * np.mean(fit.coefficients[..., first:] @ middle)
+    constant = np.linalg.lstsq(design.X, np.ones(len(shares)))[0]
+    has_level = not first and np.allclose(design.X @ constant, 1)
+    mean = has_level * constant * np.mean(fit.coefficients[..., first:] @ middle)
     found = {}
     for name, width in WIDTHS.items():
-        R = np.asarray(np.linalg.qr(np.vstack([spread / width, is_level.any() * middle / LEVEL_WIDTH]), mode="r"))
+        R = np.asarray(np.linalg.qr(np.vstack([spread / width, has_level * middle / LEVEL_WIDTH]), mode="r"))
         if np.linalg.matrix_rank(R / np.linalg.norm(R, axis=0).clip(1e-300)) < len(middle):
             raise ValueError("The usual priors need predictors that the data can tell apart. Give priors=.")
         root = unit * np.linalg.inv(R)

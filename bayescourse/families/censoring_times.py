@@ -32,9 +32,9 @@ def cohorts(columns: Iterable[pd.Series], y: Array, censored: Array) -> list[Arr
 
 
 def _losses(y: Array, censored: Array) -> tuple[Array, Array, Array]:
-    """Each time at which rows were censored, how many were, and how many were followed until then."""
+    """Each time at which rows were censored, how many were, and how many could have been. An event comes first."""
     ends, lost = np.unique(y[censored], return_counts=True)
-    return ends, lost, len(y) - np.sort(y).searchsorted(ends)
+    return ends, lost, len(y) - np.sort(y).searchsorted(ends, side="right") + lost
 
 
 def censor_like(times: Array, y: Array, censored: Array, rng: np.random.Generator) -> Array:

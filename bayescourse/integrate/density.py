@@ -175,7 +175,7 @@ def _along_axes(density: Density, point: np.ndarray, height: float) -> np.ndarra
     try:
         for move in np.diag(np.where(point == 0, 1, point)):
             rough = density.raw(point + steps[::20] * move)
-            if (rough < 0).any() or (rough[[0, -1]] > height).any():
+            if (rough[np.isfinite(rough)] < 0).any() or (rough[[0, -1]] > height).any():
                 return np.empty(0)
             found.append(density.raw(point + steps * move))
     except (ArithmeticError, ValueError):  # the function was not written to go this far

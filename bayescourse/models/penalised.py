@@ -36,8 +36,8 @@ class Spectrum:
             raise ValueError(f"{design.formula!r} has no predictor to penalise. Add one, or use linear_regression.")
         if not design.has_intercept and intercept_columns(design):
             raise ValueError(
-                f"In {design.formula!r} the levels of a category stand in for the intercept. Shrinking them towards 0 "
-                "would be so unlikely that nothing else would be shrunk. Remove the 0 or -1."
+                f"In {design.formula!r} some columns add up to 1, as a category's levels do, and stand in for the "
+                "intercept. They cannot be shrunk towards 0, so nothing would be. Remove the 0 or -1."
             )
         factor = factorise(design) if len(design.y) > len(design.names) else _standardise(design)
         factor.require_varying_response()

@@ -12,7 +12,7 @@ from bayescourse.data.validation import require_memory
 from bayescourse.families import Given
 from bayescourse.results.blocks import blocks, pooled
 
-MOST_EXACT_ROWS, MOST_SIGNS = 1000, 3
+MOST_EXACT_ROWS, MOST_SIGNS, PROBES = 1000, 3, 20
 BIN_WIDTH, STEP = 0.1, 1e-4  # on the scale of the link
 LARGEST_SHIFT = 300  # so that a wild draw of an sd gives a huge mean, and not an infinite one
 # Points of a standard normal, by the largest sd that they serve. A larger needs many, and close near the middle.
@@ -82,11 +82,16 @@ class Averager:
                 [X[:, :0], *(Z @ root.mean(axis=0) for Z, root in zip(varying, self.roots, strict=True))]
             )
             # Far out, the bins widen, so that a wild predictor cannot make thousands.
-            level = 10 * np.arcsinh(X @ np.median(self.coefficients, axis=0) / 10)
+            middle = np.median(self.coefficients, axis=0)
+            level = 10 * np.arcsinh(X @ middle / 10)
             bins = np.floor(np.column_stack([level, np.linalg.norm(loadings, axis=1)]) / BIN_WIDTH)
             # Rows at z and -z vary equally between groups, but a change in z moves their spreads in opposite ways.
             widest = loadings.std(axis=0).argsort()[-MOST_SIGNS:]
-            keys = _row_keys(np.hstack([bins, loadings[:, widest] > 0]))
+            # Rows that agree at the middle may part in other draws, as those of a level with no events do.
+            swings = X @ (self.coefficients[:: 1 + len(self.coefficients) // PROBES] - middle).T
+            keys = _row_keys(
+                np.hstack([bins, loadings[:, widest] > 0, np.trunc(swings - np.median(swings, axis=0)) + 0])
+            )
         codes = pd.factorize(keys)[0]
         pools = np.split(np.argsort(codes), np.bincount(codes).cumsum()[:-1])
         return [rows for rows in pools if self.weights[rows].any()]

@@ -145,7 +145,8 @@ class RegressionPosterior(Posterior):
         for rows in cohorts(predictors, y, censored):
             for at in blocks(len(times), len(rows), "Censoring"):
                 times[at, rows] = censor_like(times[at, rows], y[rows], censored[rows], generator)
-        return times.reshape(copies.shape)
+        # A cohort with no censored row still ends with the study.
+        return np.minimum(times, y.max() if censored[y == y.max()].any() else np.inf, out=times).reshape(copies.shape)
 
     def prior_predictive(self, new: Any = None, *, rng: Seed = None) -> Array:
         """Like ``predict``, with the parameters drawn from the prior: the data that the model expected beforehand."""
@@ -161,12 +162,13 @@ class RegressionPosterior(Posterior):
         if self.group_draws:  # a group's effects are drawn again for each block, so its rows are kept together
             largest = max((each.grouping for each in self.group_draws), key=lambda grouping: grouping.count)
             order = largest.for_rows(frame, new_groups)[0].codes.argsort(kind="stable")
+        may_be_wild = self.family.has_log_link or (self.family.has_identity_link and bool(self._without["mean"]))
         # Coding new rows is slow, so these blocks are eight times the usual size.
         for at in blocks(max(len(frame), 1), self.coefficients[..., 0].size // 8, "Predicting"):
             rows = frame.iloc[order[at]]
             linear = self._linear_predictor(rows, new_groups)
             mean, single = self._through(self.family.mean, linear.copy(), rows), self._simulate(linear, rows, generator)
-            is_wild = self.family.has_log_link and effects.has_no_usable_mean(mean, (0, 1))
+            is_wild = may_be_wild and effects.has_no_usable_mean(mean, (0, 1))
             centre = np.where(is_wild, np.nan, mean.mean(axis=(0, 1)))
             parts.append([centre, *interval(mean, probability), *interval(single, probability)])
         columns = ["mean", "mean_low", "mean_high", "new_low", "new_high"]

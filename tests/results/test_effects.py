@@ -278,3 +278,12 @@ def test_values_may_be_a_set_but_not_empty(cells):
     assert cells.means("supp", at={"supp": {"VC", "OJ"}}).keys() == ["supp=OJ", "supp=VC"]
     with pytest.raises(ValueError, match="is empty"):
         cells.means("dose", at={"supp": []})
+
+
+def test_rows_of_a_level_with_no_events_are_not_pooled_with_others():
+    rng, n = np.random.default_rng(0), 1200
+    data = pd.DataFrame({"x": rng.normal(size=n), "z": rng.normal(size=n), "g": [*"a" * (n - 20), *"bc" * 10]})
+    data["k"] = rng.poisson(np.exp(-1 + 0.4 * data.x + 1.2 * data.z)) * (data.g == "a")
+    fit = bc.glm("k ~ x + z + g", data, "poisson", draws=2000, rng=1)
+    exact = fit.predict_mean(data.assign(x=0)).mean(axis=-1)
+    assert np.abs(fit.means(at={"x": 0})["mean"] - exact).max() < 0.1 * exact.std()

@@ -55,7 +55,10 @@ def table_caution(
     A prior that the user did not choose is checked even if events are common.
     """
     if np.ndim(log_bf10):
-        return []
+        count = is_default and sum(map(has_rare_outcome, counts.sum(axis=-2).reshape(-1, 2)))
+        return [f"In {count:,} of the tests an outcome is rare, which can drive the verdict. Pass scale=1."] * bool(
+            count
+        )
     is_rare = any(has_rare_outcome(counts.sum(axis=axis)) for axis in outcomes)
     if not (is_rare or is_default):
         return []

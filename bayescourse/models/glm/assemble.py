@@ -25,9 +25,8 @@ from bayescourse.priors import HalfCauchy, Independent, Normal
 from bayescourse.priors.scale import FlatInLog, ScalePrior, require_sd_prior
 
 # What survival data call the opposite of a censored column.
-EVENT_COLUMN = re.compile(
-    r"(?i)(is_|had_|death_|fu)?(event|stat(us)?|dead|death|died|fail(ed|ure)|observed|uncensored)"
-)
+EVENT_WORD = re.compile(r"\b(events?|status|fustat|dead|death|died|fail(ed|ure)?|observed|uncensored)\b")
+NEGATION = re.compile(r"\b(not?|non|without|before|a?waiting|pending|free|cens\w*)\b")
 
 
 def design_and_family(
@@ -82,7 +81,8 @@ def _size(family: Family, name: str, sizes: Mapping[str, Any]) -> Size | None:
 
 
 def _truth_values(design: Design, column: str) -> Array:
-    if EVENT_COLUMN.fullmatch(column):
+    words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", column).lower()
+    if EVENT_WORD.search(words) and not NEGATION.search(words):
         raise ValueError(
             f"censored= marks the rows that have not had the event, and a column called {column!r} usually marks those "
             f"that have. Make a column 'waiting' that is true where the event is still to come, as with "
