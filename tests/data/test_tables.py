@@ -294,3 +294,35 @@ def test_item_ten_is_not_taken_for_item_one(tmp_path):
         read_table(path)
     assert read_table(path, text=["item"])["item"].nunique() == 12
     assert read_table(path, keep=["1.10"])["item"].nunique() == 11
+
+
+def test_ticked_boxes_that_repeat_their_columns_names_are_data(read):
+    table = read("Respondent,Cat,Dog,Gender\nR_a,Cat,Dog,F\nR_b,Cat,Dog,M\nR_c,,Dog,F\n")
+    assert table["Respondent"].tolist() == ["R_a", "R_b", "R_c"]
+
+
+@pytest.mark.parametrize("row_names", [("", ""), ('"1" ', '"2" ')])
+def test_write_table_may_hold_times_and_quotation_marks(read, row_names):
+    rows = ['"said \\"no\\" at 2024-01-01 10:00" 2024-01-03 13:57:52 512\n', '"b" 2024-01-04 17:44:32 430\n']
+    table = read('"id" "when" "rt"\n' + "".join(map(str.__add__, row_names, rows)))
+    assert table["id"].tolist() == ['said "no" at 2024-01-01 10:00', "b"] and table["rt"].tolist() == [512, 430]
+    assert table["when"][1] == datetime.datetime(2024, 1, 4, 17, 44, 32)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id\trt\tacc\n1\t512\t1\tok\n2\t430\t0\t\n3\t611\t1\t\n", "Line 2 has 4 cells, too many"),
+        ("land,y\nChad,1.5\nPeru,2.5\nMali,3.7\n,\nData from database: WDI,\nLast Updated: May,\n", r"skip=\[6, 7\]"),
+        ("Respondent ID,Gender,Happy?\n,Response,Response\n114501,F,Agree\n114577,M,Disagree\n", r"skip=\[2\]"),
+    ],
+)
+def test_lines_that_are_no_data_are_all_named(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_one_column_that_may_be_two_is_pointed_out(read):
+    with pytest.warns(UserWarning, match="separator=' '"):
+        read("sex score\nf 3\nm 4\n")
+    assert read("sex score\nf 3\nm 4\n", separator=" ")["score"].tolist() == [3, 4]

@@ -15,6 +15,7 @@ from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
 from bayescourse.data.tables import grid, workbooks
 from bayescourse.data.tables.notations import is_number
+from bayescourse.warning import warn
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # These are only refused, as a few words are too little to tell one from another.
@@ -31,13 +32,16 @@ def read_cells(
     text = re.sub("(?m)^```.*", "", text) if text.startswith("```") else text
     if hint := re.match(r'"?sep=(.)"?(?=\n)', text):  # a first line meant for Excel
         separator, text = separator or hint[1], text[hint.end() :]
-    sample = "\n".join(text[:100_000].split("\n", 30)[:30]).strip("\n")
-    separator = separator or _find_separator(sample)
+    separator = separator or _find_separator(_sample(text))
     if separator in " \t" and text.startswith('"') and "\\" in text:
         text = re.sub(r'\\"(?![\t\n]| "| \d)', '""', text)  # R's write.table escapes quotation marks
-    header, *rows = _split(sample, separator) or [[]]
+    if separator == " " and text.startswith('"') and ":" in text:  # and it leaves a date with its time unquoted
+        text = re.sub(r'("[^"]*")|\d{4}-\d\d-\d\d \d\d:[\d:.]+', lambda found: found[1] or f'"{found[0]}"', text)
+    header, *rows = _split(_sample(text), separator) or [[]]
     # R names each row, but not that column. Between bare commas, an extra cell may come from a decimal instead.
-    named = len({row[0] for row in rows if len(row) == len(header) + 1}) == len(rows) and any(row[-1] for row in rows)
+    # Without R's quotation marks, a last cell that is mostly empty may come from a trailing tab.
+    is_filled = sum(bool(row[-1]) for row in rows) > (0 if text.startswith('"') else len(rows) / 2)
+    named = len({row[0] for row in rows if len(row) == len(header) + 1}) == len(rows) and is_filled
     like_r = separator in " \t" or re.match(r'".*\n"', text)
     if named and like_r and (len(header) > 1 or separator == " " or is_number(rows[0][1])):
         text = '""' + separator + text
@@ -63,6 +67,10 @@ def _decode(path: Path, encoding: str | None) -> str:
         raise ValueError(f"{path.name} cannot be read as text ({error}). Save it as CSV, or pass encoding=.") from None
 
 
+def _sample(text: str) -> str:
+    return "\n".join(text[:100_000].split("\n", 30)[:30]).strip("\n")
+
+
 def _split(sample: str, separator: str) -> list[list[str]]:
     return [row for row in csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True) if any(row)]
 
@@ -79,6 +87,8 @@ def _find_separator(sample: str) -> str:
         runs[mark] = max((len(list(run)) for width, run in widths if width > 1), default=0)
     spaced = re.match(r".*\S +\S", sample) and len({len(line.split()) for line in sample.split("\n")[1:]} - {0}) < 2
     aligned = spaced and re.search(r"(\d +-?| -?\d*\.)[\d.]+(\s|$)", sample)
+    if spaced and not (aligned or any(runs.values())) and re.search(r"(?m)\s-?[\d.]+$|^-?[\d.]+ ", sample):
+        warn("The file was read as one column. If spaces separate its columns, pass separator=' '.")
     return max(runs, key=runs.__getitem__) if any(runs.values()) else " " if aligned else ","
 
 

@@ -28,7 +28,11 @@ def find_table(grid: Grid, header: int | None, skip: list[int] | None) -> tuple[
         raise ValueError(f"The file has a header on line {grid.lines[top]} and no data below it. Save it again.")
     filled, lines, widths = filled.take(body, axis=1), grid.lines[body], grid.widths[body]
     if top >= 0 and (long := filled[grid.widths[top] :].any(axis=0)).any():
-        not_data(lines[long], f"has {widths[long][0]} cells, too many. Quote the separator in a cell, or pass header=")
+        way_out = "header=0 to read every line as data" if long.all() else f"skip={lines[long][:50].tolist()}"
+        raise ValueError(
+            f"Line {lines[long][0]} has {widths[long][0]} cells, too many. Quote the separator in a cell, name every "
+            f"column, pass header= if another line has the names, or pass {way_out}."
+        )
     if header is None:
         _check_header(grid, top, body, filled)
     if skip is None:
@@ -66,8 +70,9 @@ def _without_rules(grid: Grid, rows: np.ndarray) -> np.ndarray:
 def _without_headers(grid: Grid, rows: np.ndarray, names: list[str], survey: bool) -> np.ndarray:
     """Drop the header where pasted files repeat it, and the questions and codes that Qualtrics puts below it."""
     for place, row in reversed(list(enumerate(grid.text(rows[:2]), 1))) if survey and all(names) else []:
-        echoes = sum(a.replace(" ", "").lower() == b.replace(" ", "").lower() for a, b in zip(names, row, strict=True))
-        if '{"ImportId"' in "".join(row) or (echoes > 1 and not any(map(is_number, row))):
+        # "Start Date" stands under "StartDate". A ticked box that repeats its column's name exactly is data.
+        echoes = sum(a != b and a.lower() == b.replace(" ", "").lower() for a, b in zip(names, row, strict=True))
+        if '{"ImportId"' in "".join(row) or (echoes > 1 and all(row) and not any(map(is_number, row))):
             return _without_headers(grid, rows[place:], names, False)
     if not len(rows) or len(names) < 2 or not (name := max(names)):
         return rows
@@ -91,6 +96,8 @@ def _check_header(grid: Grid, top: int, body: np.ndarray, filled: np.ndarray) ->
     ends_early = len(blocks) > 1 and any(len(block) > 1 and not filled[block, -2:].any() for block in blocks)
     if heads and (any if top else all)(map(is_number, heads)):
         doubt = f"holds {next(filter(is_number, heads))!r} where a name should be"
+    elif not data[0][0] and {"Response", "Open-Ended Response"} & set(data[0]):  # as SurveyMonkey writes
+        return not_data(grid.lines[body[:1]], "seems to be a second header row")
     elif top and len(upper) > 1 and not (upper.all() and len(set(names) - {""}) == sum(map(bool, names))):
         doubt = "seems to be the lower of two header rows"
     elif ends_early or not all(names[i] for i in occupied[1:]):
@@ -107,14 +114,17 @@ def _check_rows(grid: Grid, body: np.ndarray, after_gap: np.ndarray) -> None:
     places = sorted({*body[:15].tolist(), *gaps, *body[-5:].tolist()})
     cells = _under_numbers(rows := grid.text(places), rows[:20])
     numbered = [i for i, some in enumerate(cells) if any(map(is_number, some))]
-    for i in sorted(set(range(len(rows))).difference(numbered), reverse=True):
-        line, (first, *others), n_above = grid.lines[places[i]], filter(None, rows[i]), np.searchsorted(numbered, i)
+    worded = sorted(set(range(len(rows))).difference(numbered))
+    for i in reversed(worded):
+        line, first, n_above = grid.lines[places[i]], next(filter(None, rows[i])), np.searchsorted(numbered, i)
         # The more different words stand in place of numbers, the further down they can still be a header.
         if i < 10 and (
             len(set(cells[i])) > n_above or (places[i] in gaps and not n_above and (cells[i] or not numbered))
         ):
             reason = f"holds {(cells[i] or [first])[0]!r}, like names or units. If it has the names, pass header={line}"
             not_data(grid.lines[body[: i + 1]], f"may be no data: line {line} {reason}" if i else reason)
+    for i in worded:
+        (first, *others), n_above = filter(None, rows[i]), np.searchsorted(numbered, i)
         note = not others and len(rows[i]) > 1 and (cells[i] or re.search(r"^[*†#]|: |( .*){3}", first))
         at_end = n_above == len(numbered) and i >= len(rows) - 5
         if (at_end and note) or (places[i] in gaps and numbered and (cells[i] or at_end)):
