@@ -15,6 +15,7 @@ from bayescourse.results.posterior import independent_shape
 
 State = TypeVar("State")
 THINNING = (1, 3, 9, 27)
+CHANCE = 20  # over the effective sample size, about how far the largest of many R-hats can exceed 1 in sound chains
 # Chains share the fixed cost of NumPy's calls. In a step of this size it is slight, and more only add warm-up.
 FLOATS_PER_STEP = 50_000
 
@@ -55,32 +56,44 @@ def run_chains(
     Start the chains far apart, so that agreement means something. They have mixed when the parameters that ``watch``
     picks (by default all) pass R-hat, and the share ``efficiency`` of their draws is effective. Until then,
     if ``persist`` is set, the run so far becomes warm-up and a thinned run three times as long follows, up to 27
-    times the first. ``retune`` gets the discarded records first.
+    times the first. ``retune`` gets the discarded records first. But a run that misses by no more than chance is
+    first continued for as long again, and every second draw of the whole is kept.
     """
     chains, width = record(state).shape
     usual_rows, _ = independent_shape(draws, width)
     rows = rows or usual_rows
-    kept, length = np.empty((rows, draws // rows, width)), math.ceil(draws / chains)
+    length = math.ceil(draws / chains)
+    records = np.empty((chains, length, width))
+    # Unless the chains share the draws equally, the end of a row cuts its last chain short.
+    kept = records.reshape(rows, -1, width)[:, : draws // rows]
     # Short chains that have not moved can agree on average, so each must be worth several independent draws.
     needed = max(10 * chains, efficiency * draws, min(ESS_LIMIT, draws / 2))
+
+    def advance(state: State, first: int, thinning: int) -> State:
+        for draw in progress(range(first, length), "Sampling"):
+            for _ in range(thinning):
+                state = step(state)
+            records[:, draw] = record(state)
+        return state
+
     for _ in progress(range(warmup), "Warming up"):
         state = step(state)
     for thinning in THINNING:
         if retune and thinning > 1:
             retune(pooled(kept))
-        for draw in progress(range(length), "Sampling"):
-            for _ in range(thinning):
-                state = step(state)
-            # Unless the chains share the draws equally, the end of a row cuts its last chain short.
-            places = kept[:, draw::length]
-            places[:] = record(state).reshape(rows, -1, width)[:, : places.shape[1]]
+        state = advance(state, 0, thinning)
         if not persist or draws < ESS_LIMIT:
             break
-        if _has_mixed(watch(kept), needed):
-            return Run(kept, has_converged=needed >= ESS_LIMIT)
-    return Run(kept, has_converged=False)
+        rhat, size = _worst(watch(kept))
+        if size >= needed and RHAT_LIMIT < rhat < 1 + CHANCE / size:
+            records[:, : length // 2] = records[:, 1::2]
+            state = advance(state, length // 2, 2 * thinning)
+            rhat, size = _worst(watch(kept))
+        if rhat <= RHAT_LIMIT and size >= needed:
+            return Run(np.ascontiguousarray(kept), has_converged=needed >= ESS_LIMIT)
+    return Run(np.ascontiguousarray(kept), has_converged=False)
 
 
-def _has_mixed(kept: Array, needed: float) -> bool:
+def _worst(kept: Array) -> tuple[float, float]:
     rhats, sizes = rhat_and_ess(kept)
-    return bool(rhats.max() <= RHAT_LIMIT and sizes.min() >= needed)
+    return rhats.max(), sizes.min()

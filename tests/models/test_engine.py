@@ -413,7 +413,7 @@ def test_wild_draws_from_a_prior_are_still_numbers(family):
 def test_the_sampler_judges_the_length_of_its_run_by_what_the_fit_reports(response, family, monkeypatch):
     """With an uncentred slope, the intercept's sd is not one of the sampler's own scales."""
     judged = []
-    monkeypatch.setattr("bayescourse.samplers.chains._has_mixed", lambda kept, needed: not judged.append(kept))
+    monkeypatch.setattr("bayescourse.samplers.chains._worst", lambda kept: judged.append(kept) or (1, np.inf))
     fit = bc.glm(f"{response} ~ x + (x | a)", TABLE, family, draws=DRAWS, rng=1)
     for draws in fit.scalars().values():
         assert (judged[0] == draws[..., None]).all(axis=(0, 1)).any()

@@ -91,3 +91,21 @@ def test_a_run_vouches_for_its_draws_only_after_the_full_check(correlation, draw
 
     run = run_chains(step, np.zeros((4, 1)), np.asarray, draws=draws, warmup=0, persist=persist)
     assert run.has_converged == expected
+
+
+def test_a_run_that_misses_by_chance_is_continued_and_not_thrown_away():
+    """The largest R-hat of 2,000 parameters is a little above 1.01 in 800 independent draws."""
+    rng, steps, retunings = np.random.default_rng(0), [], []
+
+    def step(count):
+        steps.append(count)
+        return count + 1
+
+    def record(count):
+        return np.column_stack([np.full(4, count), rng.normal(size=(4, 2000))])
+
+    def stop(records):
+        retunings.append((len(steps), records[:200, 0].tolist()))
+
+    run_chains(step, 0, record, draws=800, warmup=0, watch=lambda kept: kept[..., 1:], retune=stop)
+    assert retunings[0] == (400, list(range(2, 401, 2)))
