@@ -274,3 +274,11 @@ def test_no_replicate_outlasts_the_study():
 
 def test_a_stack_of_tests_counts_those_with_rare_events():
     assert says(bf.equal_proportions([[5000, 5100], [1, 0]], 11_000), "In 1 of the tests")
+
+
+@pytest.mark.filterwarnings("ignore:.*unreliable")
+def test_a_ranking_keeps_the_caution_on_its_unreliable_rows():
+    data = pd.DataFrame({"x": [*range(19), 80], "y": [*np.sin(np.arange(19)), 30]})
+    for rows, is_doubted in [(data, True), (data[:19], False)]:
+        table = bc.compare({f: bc.linear_regression(f"y ~ {f}", rows, rng=1) for f in ("1", "x")})
+        assert ("ranked too high" in repr(table)) == is_doubted

@@ -165,9 +165,8 @@ def compare(fits: Mapping[Any, Any], method: str = "loo") -> pd.DataFrame:
                 "unreliable_rows": len(result.unreliable),
             }
         )
-    return with_notes(
-        pd.DataFrame(rows, ranked), [f"{name}: {note}" for name in ranked for note in results[name].notes]
-    )
+    note = "A model with unreliable rows may be ranked too high. Refit it without each such row, and predict that row."
+    return with_notes(pd.DataFrame(rows, ranked), [note] * any(row["unreliable_rows"] for row in rows))
 
 
 def _loo(fit: Any) -> CrossValidation:
