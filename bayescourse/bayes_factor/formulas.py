@@ -108,6 +108,18 @@ def refuse_labels(y: Any, function: str) -> None:
             raise ValueError(f"y holds the labels {quoted(labels)}. Write {function}('outcome ~ group', data).")
 
 
+def is_ordered(values: Any) -> bool:
+    return bool(getattr(getattr(values, "dtype", None), "ordered", False))
+
+
+def as_steps(values: Any) -> Any:
+    """An ordered category counts in its own order, even if its labels are numbers. Anything else stays as it is."""
+    if not is_ordered(values):
+        return values
+    column = pd.Series(values)
+    return column.cat.codes.mask(column.isna()).rename(column.name)
+
+
 def _read(
     formula: str, y: Any, data: Any, missing: Missing, subject: str | None, is_group: bool
 ) -> tuple[Factor, Factor | None, pd.DataFrame]:
@@ -133,8 +145,8 @@ def _labels(factor: Factor, frame: pd.DataFrame) -> Any:
 
 def _numbers(factor: Factor, frame: pd.DataFrame, ranked: bool) -> pd.Series:
     """The factor's values. A rank test can also use categories that have an order."""
-    if ranked and factor.code is None and getattr(frame[factor.label].dtype, "ordered", False):
-        return frame[factor.label].cat.codes.rename(factor.label)
+    if ranked and factor.code is None and is_ordered(frame[factor.label]):
+        return as_steps(frame[factor.label])
     fitted, values = FittedFactor.learn(factor, frame)
     if fitted.levels is not None:
         way_out = "Recode it, or make it an ordered category." if ranked else "Recode it."

@@ -80,7 +80,7 @@ def _usual_priors(fit: Any) -> dict[str, Any]:
         raise ValueError("The model has no slopes, so there is no effect to be sceptical of. Give priors=.")
     shares = design.weights / design.weights.sum()
     middle = shares @ design.X
-    spread = 2 * np.sqrt(shares)[:, None] * (design.X - middle)
+    spread = np.asarray(np.linalg.qr(2 * np.sqrt(shares)[:, None] * (design.X - middle), mode="r"))
     # In 0 + g the levels stand in for the intercept. Their differences are effects, and their average is left free.
     constant = np.linalg.lstsq(design.X, np.ones(len(shares)))[0]
     has_level = not first and np.allclose(design.X @ constant, 1)

@@ -121,10 +121,12 @@ def _sort_terms(right: str, names: Names) -> tuple[str, list[GroupTerm], dict[st
 
 def _require_clear_dot(fixed: str, group_terms: list[GroupTerm], names: Names) -> None:
     """In ``. + (1 | a/b)``, b may be a treatment, as in a split plot, or a mere label."""
-    words = re.findall(r"[\w.]+", names.hide(fixed))
     whole = {term.by[0] for term in group_terms if len(term.by) == 1}
-    for name in (name for term in group_terms for name in term.by if name not in whole):
-        if "." in words and names.alias(name) not in words:
+    parts = [name for term in group_terms for name in term.by if name not in whole]
+    if not parts or "." not in (words := re.findall(r"[\w.]+", names.hide(fixed))):
+        return
+    for name in parts:
+        if names.alias(name) not in words:
             shown = names.show(names.alias(name))
             raise ValueError(
                 f"{name!r} is part of a grouping, and may or may not be meant by the dot. Write . + {shown} if it is "

@@ -105,8 +105,8 @@ class Density:
         A prior may show only far from the point. So each axis is followed both ways until the density has fallen
         away, but no further: out there, rounding errors would differ between machines.
         """
-        moves = np.kron([[1], [-1]], np.diag(np.where(point == 0, 1, point)))
-        best, found = np.full(len(moves), self.at(point)), [*point, round(self.at(point), 9)]
+        moves, height = np.kron([[1], [-1]], _axis_moves(point)), self.at(point)
+        best, found = np.full(len(moves), height), [*point, round(height, 9)]
         with contextlib.suppress(ArithmeticError, ValueError):  # the function was not written to go this far
             for distance in 4.0 ** np.arange(-7, 8):
                 values = self.raw(point + distance * moves)
@@ -152,28 +152,36 @@ def density_and_start(log_density: LogDensity, start: Any, batch: bool) -> tuple
             f"log_density is -inf or NaN at start={point}. Start where the prior allows, and add "
             "logarithms in place of multiplying densities."
         )
-    _require_continuous(density, point)
+    for axis in np.flatnonzero(point % 1 == 0).tolist():
+        if _is_whole_only(density, point, axis):
+            raise ValueError(
+                f"log_density is finite only at whole values of parameter {axis} (from 0). {WHOLE_NUMBERS}"
+            )
     if height > 0:
         require_logarithms(_along_axes(density, point, height))
     return density, point
 
 
-def _require_continuous(density: Density, point: np.ndarray) -> None:
-    for axis in np.flatnonzero(point % 1 == 0):
-        move = (np.arange(len(point)) == axis) * np.array([[1e-6], [-1e-6], [0.5], [-0.5], [1], [-1]])
-        with contextlib.suppress(ArithmeticError, ValueError):
-            if not np.isfinite(values := density.raw(point + move))[:4].any() and np.isfinite(values[4:]).any():
-                break
-    else:
-        return
-    raise ValueError(f"log_density is finite only at whole values of parameter {axis} (from 0). {WHOLE_NUMBERS}")
+def _is_whole_only(density: Density, point: np.ndarray, axis: int) -> bool:
+    """Whether the function is finite a whole step away along this axis, and nowhere between."""
+    moves = (np.arange(len(point)) == axis) * np.array([[1e-6], [-1e-6], [0.5], [-0.5], [1], [-1]])
+    try:
+        is_finite = np.isfinite(density.raw(point + moves))
+    except (ArithmeticError, ValueError):  # the function was not written to go this far
+        return False
+    return bool(is_finite[4:].any() and not is_finite[:4].any())
+
+
+def _axis_moves(point: np.ndarray) -> np.ndarray:
+    """A move along each axis, as long as the point's own coordinate, or 1 where that is 0."""
+    return np.diag(np.where(point == 0, 1, point))
 
 
 def _along_axes(density: Density, point: np.ndarray, height: float) -> np.ndarray:
     """Values on each axis through the point; or none, once the function is seen to be negative or to rise far away."""
     steps, found = np.linspace(-3, 3, 201)[:, None] ** 3, []
     try:
-        for move in np.diag(np.where(point == 0, 1, point)):
+        for move in _axis_moves(point):
             rough = density.raw(point + steps[::20] * move)
             if (rough[np.isfinite(rough)] < 0).any() or (rough[[0, -1]] > height).any():
                 return np.empty(0)

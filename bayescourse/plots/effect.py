@@ -62,7 +62,7 @@ def plot_effect(fit: Any, of: str, by: Names, at: Mapping[str, Any] | None, prob
 def _observed(fit: Any, rng: np.random.Generator) -> Array:
     """The response for one trial or unit of exposure. Outcomes with few values are shaken, so that all show."""
     with np.errstate(invalid="ignore"):
-        y = fit.observed / (np.exp(fit.design.offset()) if fit.trials is None else fit.trials)
+        y = fit.observed / fit.design.weights
     shake = 0.15 if fit.design.categories else 0.03 if fit.trials is not None and fit.trials.max() == 1 else 0
     return y + rng.uniform(-shake, shake, len(y))
 

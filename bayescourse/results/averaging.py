@@ -78,23 +78,23 @@ class Averager:
     def _pools(self, X: Array, *varying: Array) -> list[Array]:
         keys = _row_keys(np.hstack([X, *varying]))
         if len(pd.unique(keys)) > self.most_exact_rows:
-            loadings = np.hstack(
-                [X[:, :0], *(Z @ root.mean(axis=0) for Z, root in zip(varying, self.roots, strict=True))]
-            )
-            # Far out, the bins widen, so that a wild predictor cannot make thousands.
-            middle = np.median(self.coefficients, axis=0)
-            level = 10 * np.arcsinh(X @ middle / 10)
-            bins = np.floor(np.column_stack([level, np.linalg.norm(loadings, axis=1)]) / BIN_WIDTH)
-            # Rows at z and -z vary equally between groups, but a change in z moves their spreads in opposite ways.
-            widest = loadings.std(axis=0).argsort()[-MOST_SIGNS:]
-            # Rows that agree at the middle may part in other draws, as those of a level with no events do.
-            swings = X @ (self.coefficients[:: 1 + len(self.coefficients) // PROBES] - middle).T
-            keys = _row_keys(
-                np.hstack([bins, loadings[:, widest] > 0, np.trunc(swings - np.median(swings, axis=0)) + 0])
-            )
+            keys = _row_keys(self._bins(X, *varying))
         codes = pd.factorize(keys)[0]
         pools = np.split(np.argsort(codes), np.bincount(codes).cumsum()[:-1])
         return [rows for rows in pools if self.weights[rows].any()]
+
+    def _bins(self, X: Array, *varying: Array) -> Array:
+        """A row of whole numbers for each row of ``X``. Rows that agree in them are alike enough to pool."""
+        middle = np.median(self.coefficients, axis=0)
+        # Far out, the bins widen, so that a wild predictor cannot make thousands.
+        level = 10 * np.arcsinh(X @ middle / 10)
+        loadings = np.hstack([X[:, :0], *(Z @ root.mean(axis=0) for Z, root in zip(varying, self.roots, strict=True))])
+        places = np.floor(np.column_stack([level, np.linalg.norm(loadings, axis=1)]) / BIN_WIDTH)
+        # Rows at z and -z vary equally between groups, but a change in z moves their spreads in opposite ways.
+        signs = loadings[:, loadings.std(axis=0).argsort()[-MOST_SIGNS:]] > 0
+        # Rows that agree at the middle may part in other draws, as those of a level with no events do.
+        swings = X @ (self.coefficients[:: 1 + len(self.coefficients) // PROBES] - middle).T
+        return np.hstack([places, signs, np.trunc(swings - np.median(swings, axis=0)) + 0])  # adding 0 turns -0 into 0
 
     def _average(self, pools: list[Array], X: Array, *varying: Array) -> Array:
         require_memory((3 + len(varying)) * len(pools) * len(self.coefficients), "This average")
@@ -115,9 +115,8 @@ class Averager:
         shares = np.array([self.weights[rows].sum() for rows in pools]) / self.weights.sum()
         order = variance.max(axis=0).argsort()  # so that a few large sds do not make every block take many points
         parts = (order[at] for at in blocks(len(order), 4 * len(pools), "Averaging"))
-        return np.concatenate([self._mean(linear[:, at].T, variance[:, at].T, shares, at) for at in parts])[
-            order.argsort()
-        ]
+        means = [self._mean(linear[:, at].T, variance[:, at].T, shares, at) for at in parts]
+        return np.concatenate(means)[order.argsort()]
 
     def _mean(self, linear: Array, variance: Array, shares: Array, at: Array) -> Array:
         function, given = (

@@ -29,9 +29,9 @@ class GroupedPosterior(RegressionPosterior):
         shares = grouping.shares_of(self.design.with_intercept(self.design.X), names, self.design.coding.shared)
         return 1.0 * shares * [name in shown for name in names]
 
-    def _own_coefficients(self, each: GroupDraws) -> Iterator[Array]:
+    def _own_coefficients(self, each: GroupDraws, shares: Array) -> Iterator[Array]:
         """A few groups at a time, shaped (chain, draw, effect, group)."""
-        population = self.coefficients @ self._shares(each.grouping).T
+        population = self.coefficients @ shares.T
         for at in blocks(each.grouping.count, population.size, "Drawing groups"):
             deviations = each.of_groups(np.arange(each.grouping.count)[at])
             yield population[..., None] + deviations.reshape(*population.shape, -1)
@@ -41,7 +41,7 @@ class GroupedPosterior(RegressionPosterior):
         if (name := each.grouping.name) not in self._drawn:
             count, way_out = each.grouping.count, "Use .group_coefficients(), or fit with fewer draws."
             require_memory(2 * each.root[..., 0].size * count, f"Draws for {count:,} groups", way_out)
-            self._drawn[name] = np.concatenate(list(self._own_coefficients(each)), axis=-1)
+            self._drawn[name] = np.concatenate(list(self._own_coefficients(each, self._shares(each.grouping))), axis=-1)
         return self._drawn[name][:, :, k]
 
     @cached_property
@@ -75,14 +75,12 @@ class GroupedPosterior(RegressionPosterior):
         With several groupings, ``group`` names one.
         """
         each = self._grouping(group)
-        parts = [[own.mean(axis=(0, 1)), *interval(own, probability)] for own in self._own_coefficients(each)]
-        grouping: Grouping = each.grouping
+        grouping, shares = each.grouping, self._shares(each.grouping)
+        parts = [[own.mean(axis=(0, 1)), *interval(own, probability)] for own in self._own_coefficients(each, shares)]
         columns = [name + part for name in grouping.names for part in ("", "_low", "_high")]
         table = np.concatenate(parts, axis=-1).T.reshape(grouping.count, -1)
-        bare = np.compress(~self._shares(grouping).any(axis=1), grouping.names)
-        notes = [f"The population has no coefficient {quoted(bare)}, so each group's is its deviation."] * (
-            len(bare) > 0
-        )
+        bare = np.compress(~shares.any(axis=1), grouping.names).tolist()
+        notes = [f"The population has no coefficient {quoted(bare)}, so each group's is its deviation."] if bare else []
         return with_notes(pd.DataFrame(table, grouping.labels.rename(grouping.name), columns), notes)
 
     def population_mean(self, new: Any = None) -> Array:

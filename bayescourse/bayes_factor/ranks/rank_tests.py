@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayescourse.aliases import Array, Missing, Seed
@@ -66,10 +65,10 @@ def rank_sum(
         x, y = formulas.groups(str(x), y, data, missing, paired=False, ranked=True)
     if y is None:
         raise ValueError("rank_sum compares two samples. For one sample, use signed_rank.")
-    if _is_ordered(x) and _is_ordered(y):
+    if formulas.is_ordered(x) and formulas.is_ordered(y):
         if getattr(x, "dtype", None) != y.dtype:
             raise ValueError("x and y are ordered categories with different levels. Give both the same ones.")
-        x, y, from_table = _as_steps(x), _as_steps(y), True
+        x, y, from_table = formulas.as_steps(x), formulas.as_steps(y), True
     formulas.refuse_labels(y, "rank_sum")
     first, second = _samples({"x": x, "y": y}, False, missing)
     notes = [] if from_table else formulas.check_for_codes(first, second, (x, y), "rank_sum")
@@ -169,7 +168,7 @@ def rank_correlation(
 
     if formulas.is_formula(x, data):
         x, y = formulas.pairs(str(x), y, data, missing, ranked=True)
-    first, second = _samples({"x": _as_steps(x), "y": _as_steps(y)}, True, missing)
+    first, second = _samples({"x": formulas.as_steps(x), "y": formulas.as_steps(y)}, True, missing)
     arguments.count(first, "both x and y", 3)
     model = Correlated(np.array([_ranks(first, "x"), _ranks(second, "y")]))
     details = _weigh(model, positive(kappa, "kappa"), alternative, draws, rng)
@@ -183,18 +182,6 @@ def rank_correlation(
         classical_p=classical.pvalue,
         **details,
     )
-
-
-def _is_ordered(values: Any) -> bool:
-    return bool(getattr(getattr(values, "dtype", None), "ordered", False))
-
-
-def _as_steps(values: Any) -> Any:
-    """An ordered category counts in its own order, as it does in a formula, even if its labels are numbers."""
-    if not _is_ordered(values):
-        return values
-    column = pd.Series(values)
-    return column.cat.codes.mask(column.isna()).rename(column.name)
 
 
 def _samples(given: dict[str, Any], paired: bool, missing: Missing) -> list[Array]:

@@ -113,11 +113,11 @@ class RobustPosterior(RegressionPosterior):
         is_proper = prior is not None and prior.is_proper(model.design)
 
         def lacking(order: int) -> list[str]:
-            if prior is None:
-                return (
-                    names if model.n - model.k <= order else _set_by_one_row(model.design) if model.df <= order else []
-                )
-            return prior.lacking_moment(model.design, order)
+            if prior is not None:
+                return prior.lacking_moment(model.design, order)
+            if model.n - model.k <= order:
+                return names
+            return _set_by_one_row(model.design) if model.df <= order else []
 
         super().__init__(
             model.design,
